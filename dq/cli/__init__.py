@@ -29,6 +29,7 @@ for command in (
     loss.severity,
     loss.fit,
     loss.reproduce,
+    train.quantize,
     train.evaluate,
     train.export,
 ):

@@ -1,4 +1,4 @@
-"""The commands for researchers: train, evaluate and export."""
+"""The commands for researchers: train, quantize, evaluate and export."""
 
 import os
 import tempfile
@@ -12,7 +12,7 @@ from dq.cli.loss import train_loss
 from dq.cli.options import Command, Gsd, Models
 from dq.cli.progress import progress_bar
 from dq.errors import InputError
-from dq.models.store import SHIPPED, NetworkName, locate
+from dq.models.store import ONNX_FOLDER, SHIPPED, NetworkName, fetch, locate, repo_name
 
 if TYPE_CHECKING:
     from dq.models.runtime import Precision
@@ -102,6 +102,27 @@ _NETWORKS: dict[NetworkName, str] = {
 for _name, _help in _NETWORKS.items():
     train.command(_name, cls=Command, help=_help)(_trainer(_name))
 train.command("loss")(train_loss)
+
+
+def quantize(
+    models: Annotated[Path, typer.Argument(help="A folder of dq-* folders, as for --models.")],
+) -> None:
+    """Write each network's 8-bit form into its folder, so that it runs without PyTorch."""
+    from dq.models import runtime
+
+    folders = {name: models / repo_name(name) for name in _NETWORKS}
+    if not (own := {name: folder for name, folder in folders.items() if folder.is_dir()}):
+        expected = ", ".join(folder.name for folder in folders.values())
+        raise InputError(f"{models} holds no network. Name a folder that has any of {expected}.")
+    for name, folder in own.items():
+        runner, target = runtime.Runner.open(name, fetch(folder), "int8"), folder / ONNX_FOLDER
+        try:
+            runtime.quantize(runner, target)
+        except OSError as error:
+            raise InputError(
+                f"Cannot write to {target} ({error.strerror}). Copy the models elsewhere first."
+            ) from error
+        typer.echo(f"Wrote {target}")
 
 
 def evaluate(

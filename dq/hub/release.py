@@ -94,8 +94,9 @@ class Release:
 
     def _model(self, name: ModelName) -> Repo:
         folder = locate(name, SHIPPED)
-        paths = [*(path for kind in MODEL_FILES for path in folder.glob(kind)), SHIPPED / "LICENSE"]
-        files = {path.name: path.read_bytes() for path in paths}
+        paths = (path for kind in MODEL_FILES for path in folder.glob(kind))
+        files = {path.relative_to(folder).as_posix(): path.read_bytes() for path in paths}
+        files["LICENSE"] = (SHIPPED / "LICENSE").read_bytes()
         return Repo(repo_name(name), "model", {**files, **self._cards.model(name, folder)})
 
     @cached_property

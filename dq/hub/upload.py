@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from fnmatch import fnmatch
 from pathlib import Path
 
 from huggingface_hub import (
@@ -15,7 +16,7 @@ from huggingface_hub.errors import HfHubHTTPError
 
 from dq.errors import DqError, InputError
 from dq.hub.release import Release, Repo
-from dq.models.store import MODEL_NAMES
+from dq.models.store import GRAPHS, MODEL_NAMES, ONNX_FOLDER
 from dq.staging import staged
 
 _WAYS_OUT = {
@@ -93,8 +94,8 @@ class Uploader:
         with self._explained(repo_id):
             head = str(self._api.repo_info(repo_id, repo_type=repo.kind).sha)
             there = self._api.list_repo_files(repo_id, revision=head, repo_type=repo.kind)
-            old_code = [path for path in there if path.startswith("dq/") and path not in repo.files]
-            stale = old_code if repo.kind == "space" else []
+            ours = "dq/*" if repo.kind == "space" else f"{ONNX_FOLDER}/{GRAPHS}"
+            stale = [path for path in there if fnmatch(path, ours) and path not in repo.files]
             added = map(CommitOperationAdd, repo.files, repo.files.values())
             # It leaves out the files that have not changed, and makes no commit if none is left.
             commit = self._api.create_commit(

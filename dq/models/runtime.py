@@ -3,8 +3,6 @@
 import os
 import platform
 import shutil
-import tempfile
-import zlib
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from functools import cache
@@ -17,8 +15,20 @@ from numpy.typing import NDArray
 from platformdirs import user_cache_path
 
 from dq.errors import InputError, ModelError
+from dq.models import onnx_folder
 from dq.models.settings import Calibration, Settings
-from dq.models.store import RANGES_FILE, Location, NetworkName, fingerprint, locate
+from dq.models.store import (
+    ONNX_FILE,
+    ONNX_FOLDER,
+    RANGES_FILE,
+    SHIPPED,
+    Location,
+    NetworkName,
+    fingerprint,
+    hash_with,
+    locate,
+    repo_name,
+)
 
 if TYPE_CHECKING:
     from dq.models.network import Network
@@ -27,7 +37,9 @@ Precision = Literal["auto", "int8", "float32"]
 """`auto` is float32 where there is a GPU or the model has no activation ranges, else int8."""
 Logits = dict[str, NDArray[np.float32]]
 _APPLE = ("Darwin", "arm64")
-_EXPORT_VERSION = 3  # Raise it when `quantizing` builds another graph from the same folder.
+# Raise it when `quantizing` builds other graphs from the same folder. Then write the shipped ones
+# again, with `dq quantize dq/weights`.
+_EXPORT_VERSION = 3
 
 
 @dataclass(frozen=True)
@@ -110,7 +122,7 @@ def _load(runner: Runner) -> Callable[..., Logits]:
         from dq.models.network import best_device
 
         return network_class(runner.name).from_pretrained(runner.folder).on(best_device()).logits
-    return load_onnx(prepared(runner))
+    return load_onnx(prepared(runner) / ONNX_FILE)
 
 
 def load_onnx(path: Path) -> Callable[..., Logits]:
@@ -133,28 +145,37 @@ def cache_folder() -> Path:
 
 
 def prepared(runner: Runner) -> Path:
-    """The 8-bit form in the cache, derived from the safetensors the first time."""
-    from onnxruntime import __version__ as runtime_version
+    """The folder of the 8-bit form: the model's own, the shipped one if that is of the same
+    weights, or else one in the cache, which is derived the first time."""
+    origin = _origin(runner)
+    key = f"{runner.name}-{origin.weights}-{origin.window_px}-{origin.export_version}"
+    cached = cache_folder() / key
+    shipped = SHIPPED / repo_name(runner.name)
+    for folder in (runner.folder / ONNX_FOLDER, shipped / ONNX_FOLDER, cached):
+        if onnx_folder.holds(folder, origin):
+            return folder
+    try:
+        quantize(runner, cached)
+    except OSError as error:
+        raise ModelError(
+            f"Cannot write to the cache {cache_folder()} ({error.strerror}). "
+            "Name another in DQ_CACHE."
+        ) from error
+    return cached
 
-    folder = cache_folder()
-    stem = f"{runner.name}-{runner.revision}-{_EXPORT_VERSION}-{runtime_version}"
 
-    def place(path: Path) -> Path:
-        """With its checksum in its name, since a damaged file may load and give other grades."""
-        return folder / f"{stem}-{zlib.crc32(path.read_bytes()):08x}.onnx"
-
-    for path in folder.glob(f"{stem}-*.onnx"):
-        if place(path) == path:
-            return path
+def quantize(runner: Runner, folder: Path) -> None:
+    """Derives the 8-bit form from the safetensors, and writes it in `folder`."""
     from dq.models.quantizing import write_onnx
 
     network = network_class(runner.name).from_pretrained(runner.folder)
-    try:
-        folder.mkdir(parents=True, exist_ok=True)
-        with tempfile.TemporaryDirectory(dir=folder) as scratch:
-            write_onnx(network, runner.folder, path := Path(scratch, "model.onnx"))
-            return path.replace(place(path))
-    except OSError as error:
-        raise ModelError(
-            f"Cannot write to the cache {folder} ({error.strerror}). Name another in DQ_CACHE."
-        ) from error
+    with onnx_folder.writing(folder, _origin(runner)) as scratch:
+        write_onnx(network, runner.folder, scratch / ONNX_FILE)
+
+
+def _origin(runner: Runner) -> onnx_folder.Origin:
+    return onnx_folder.Origin(
+        weights=hash_with(runner.folder, RANGES_FILE),
+        window_px=runner.settings.window_px,
+        export_version=_EXPORT_VERSION,
+    )

@@ -22,7 +22,12 @@ WEIGHTS_FILE = "model.safetensors"
 SETTINGS_FILE = "dq.json"
 RANGES_FILE = "activation_ranges.json"
 PINS_FILE = "pins.json"
-MODEL_FILES = ["*.json", "*.safetensors"]  # Nothing else is fetched, so no pickle ever is.
+ONNX_FOLDER = "onnx"
+ONNX_FILE = "model_quantized.onnx"
+GRAPHS = "*_quantized.onnx"  # A network in several parts has a file for each.
+MANIFEST_FILE = "manifest.json"
+# Nothing else is fetched, so no pickle ever is.
+MODEL_FILES = ["*.json", "*.safetensors", f"{ONNX_FOLDER}/*.json", f"{ONNX_FOLDER}/{GRAPHS}"]
 HUB_NAME = r"\w[\w.-]*"
 
 Location = str | os.PathLike[str]
@@ -88,18 +93,33 @@ def _refuse_revision(folder: Path, revision: str | None) -> None:
 
 def fingerprint(folder: Path) -> str:
     """A short hash of a model's weights and settings: its revision, wherever it came from."""
-    paths = (folder / name for name in (CONFIG_FILE, WEIGHTS_FILE, SETTINGS_FILE, RANGES_FILE))
-    stats = ((path.resolve(), path.stat()) for path in paths if path.exists())
-    return _hash(tuple((path, stat.st_ino, stat.st_ctime_ns, stat.st_size) for path, stat in stats))
+    return hash_with(folder, SETTINGS_FILE, RANGES_FILE)
+
+
+def hash_with(folder: Path, *names: str) -> str:
+    """A short hash of a model's config and weights, followed by the small files of `names`."""
+    stats = ((path.resolve(), path.stat()) for path in _present(folder, CONFIG_FILE, WEIGHTS_FILE))
+    digest = _hash(tuple((p, s.st_ino, s.st_ctime_ns, s.st_size) for p, s in stats)).copy()
+    for path in _present(folder, *names):
+        digest.update(_content(path))
+    return digest.hexdigest()[:12]
 
 
 @lru_cache(32)
-def _hash(files: tuple[tuple[Path, int, int, int], ...]) -> str:
-    """Keyed by each file's state too, so that a call reads no model that it has read before."""
+def _hash(files: tuple[tuple[Path, int, int, int], ...]) -> "hashlib._Hash":
+    """Keyed by each file's state too, so that a call reads no weights that it has read before."""
     digest = hashlib.sha256()
     for path, *_ in files:
-        content = path.read_bytes()
-        # Git and Python may end lines with CRLF on Windows. A file in the Hub's cache has no
-        # suffix once resolved, but only the weights hold a zero byte.
-        digest.update(content if b"\0" in content else content.replace(b"\r\n", b"\n"))
-    return digest.hexdigest()[:12]
+        digest.update(_content(path))
+    return digest
+
+
+def _present(folder: Path, *names: str) -> list[Path]:
+    return [folder / name for name in names if (folder / name).exists()]
+
+
+def _content(path: Path) -> bytes:
+    """Git and Python may end lines with CRLF on Windows. A file in the Hub's cache has no suffix
+    once resolved, but only the weights hold a zero byte."""
+    content = path.read_bytes()
+    return content if b"\0" in content else content.replace(b"\r\n", b"\n")

@@ -12,11 +12,13 @@ from dq.datasets.chips import Chips
 from dq.datasets.tiles import Tile, describe, labels_hash, split
 from dq.datasets.unseen import Scene, find_scenes
 from dq.errors import InputError
+from dq.models import onnx_folder
 from dq.models.network import Network
 from dq.models.quantizing import store_ranges
-from dq.models.runtime import Networks, Runner
+from dq.models.runtime import Networks, Runner, quantize
 from dq.models.store import (
     CONFIG_FILE,
+    ONNX_FOLDER,
     RANGES_FILE,
     SETTINGS_FILE,
     WEIGHTS_FILE,
@@ -79,6 +81,7 @@ def train(
     with staged(folder, _FILES) as scratch:
         finish(network, recipe, scenes, scratch)
         (scratch / RECORD_FILE).write_text(run.record.model_dump_json(indent=2) + "\n")
+        onnx_folder.move(scratch / ONNX_FOLDER, folder / ONNX_FOLDER)
     return run.record
 
 
@@ -100,7 +103,7 @@ def _first_weights(recipe: Recipe, start: Path | None, plan: Budget) -> Network:
 
 def finish(network: Network, recipe: Recipe, scenes: Sequence[Scene], folder: Path) -> None:
     """Saves a network with what users cannot derive without imagery: its activation ranges and,
-    for a grader, its calibration."""
+    for a grader, its calibration. And with what they cannot without torch: its 8-bit form."""
     network.save_pretrained(folder)
     rng = np.random.default_rng(0)
     examples = [example for _ in range(_RANGE_BATCHES) for example in recipe.batch(rng, 1)]
@@ -115,6 +118,7 @@ def finish(network: Network, recipe: Recipe, scenes: Sequence[Scene], folder: Pa
         for at in range(0, len(examples), size)
     )
     store_ranges(network, batches, folder)
+    quantize(Runner.open(network.name, folder, "int8"), folder / ONNX_FOLDER)
     if network.name == "grader":
         networks = replace(Networks.open(), grader=Runner.open("grader", folder))
         calibrate(networks, recipe.validation, scenes).write(folder)

@@ -14,7 +14,7 @@ PRICE = "loss", "--destroyed", 500, "--deaths", 12
 
 
 def shipped_files(name):
-    return {path.name: path.read_bytes() for path in (SHIPPED / name).iterdir()}
+    return {path.name: path.read_bytes() for path in (SHIPPED / name).glob("*.*")}
 
 
 def changed(files, name, **changes):

@@ -12,6 +12,7 @@ from dq.datasets.chips import Chips
 from dq.datasets.corpus import gather, leave_out
 from dq.datasets.tiles import describe, split
 from dq.evaluation.scores import Evaluation
+from dq.models.runtime import Runner, prepared
 from dq.models.store import locate
 from dq.sample import draw_town
 from dq.training.loop import Budget, Record, Trainer
@@ -118,6 +119,8 @@ def test_corrected_buildings_fine_tune_a_grader_that_assess_can_use(
         for m in (models, None)
     ]
     assert ranges[0].keys() == ranges[1].keys()
+    runner = Runner.open("grader", models / "dq-grader", "int8")
+    assert prepared(runner) == models / "dq-grader" / "onnx"
     tuned = dq.Assessor.from_pretrained(models, precision="float32").assess(*sample_pair, gsd_m=0.5)
     assert tuned.report.provenance.models["grader"] != record.plan.starts_from
     assert tuned.report.buildings.destroyed
