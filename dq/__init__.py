@@ -1,4 +1,7 @@
-"""Building damage, its cost and a disaster's severity, from before and after satellite images."""
+"""Building damage, its cost and a disaster's severity, from before and after satellite images.
+
+Start with `assess`, which returns an `Assessment`. docs/api.md is the reference.
+"""
 
 from importlib import import_module
 from typing import TYPE_CHECKING
@@ -14,12 +17,15 @@ if TYPE_CHECKING:
     from dq.errors import DqError as DqError
     from dq.errors import InputError as InputError
     from dq.errors import ModelError as ModelError
+    from dq.estimate import Estimate as Estimate
     from dq.grades import Grade as Grade
+    from dq.loss import Circumstances as Circumstances
     from dq.loss import LossModel as LossModel
     from dq.maxar import maxar_pair as maxar_pair
     from dq.models.grader import Grader as Grader
     from dq.models.screener import Screener as Screener
     from dq.models.segmenter import Segmenter as Segmenter
+    from dq.pipeline.options import Options as Options
     from dq.report.scan import Scan as Scan
     from dq.report.schema import Report as Report
 
@@ -27,12 +33,15 @@ if TYPE_CHECKING:
 _HOMES = {
     "Assessment": "assessment",
     "Assessor": "assessor",
+    "Circumstances": "loss",
     "DqError": "errors",
+    "Estimate": "estimate",
     "Grade": "grades",
     "Grader": "models.grader",
     "InputError": "errors",
     "LossModel": "loss",
     "ModelError": "errors",
+    "Options": "pipeline.options",
     "Report": "report.schema",
     "Scan": "report.scan",
     "Screener": "models.screener",
@@ -42,7 +51,12 @@ _HOMES = {
     "maxar_pair": "maxar",
     "scan": "assessor",
 }
-__all__ = ["__version__", *_HOMES]
+# Without the networks, which need torch: `help(dq)` and `import *` fetch every name listed.
+__all__ = ["__version__", *(name for name, home in _HOMES.items() if "models." not in home)]
+
+
+def __dir__() -> list[str]:
+    return sorted({*globals(), *__all__})
 
 
 def __getattr__(name: str) -> object:

@@ -1,6 +1,7 @@
 """A pair's findings, priced."""
 
 import json
+import os
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -10,7 +11,7 @@ from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 import shapely
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from dq.buildings.districts import read_districts
 from dq.buildings.inventory import Buildings
@@ -25,6 +26,7 @@ from dq.loss import Circumstances, Damage, Losses, LossModel, country_at
 from dq.loss.tags import read_tags
 from dq.models.store import fingerprint
 from dq.pipeline.findings import Findings
+from dq.pipeline.options import Options
 from dq.report import DISTRICT_FILES, FILES, STATE_FILE
 from dq.report.districts import DistrictTable
 from dq.report.edits import read_edits
@@ -43,26 +45,53 @@ if TYPE_CHECKING:
     from geopandas import GeoDataFrame
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, repr=False)
 class Assessment:
-    """`report` has the figures, and `findings.buildings` each building."""
+    """One place's buildings, with their grades and prices. `assess` makes one.
+
+    Its `report` has the figures, and `Assessment.to_geopandas` gives each building.
+
+    It never changes: each method that corrects or reprices it returns a new one, in which all the
+    totals follow. None of them needs the images or the networks. A building's *id* is that of
+    `buildings.csv`, counted from 1.
+    """
 
     findings: Findings
+    """What the networks found, before any price. Its layout may change, so prefer
+    `Assessment.to_geopandas`."""
     given: Circumstances
+    """The `Circumstances` that you gave."""
     loss_model: LossModel
+    """The `LossModel` that prices it."""
     inputs: tuple[Source, ...] = ()
-    """The files that saving must not overwrite."""
+    """The files that it was made from, which saving never overwrites."""
     loss_revision: str | None = None
-    """Of a loss model that came with a saved result, and so has no folder."""
+    """The revision of a loss model that came with a saved result, and so has no folder."""
     taken_back: frozenset[int] = frozenset()
     """The ids whose corrections were withdrawn on purpose, and may go from a saved folder too."""
 
+    def __repr__(self) -> str:
+        buildings = plural(len(self.findings.buildings), "building")
+        return f"<dq.Assessment of {self.findings.after.name}: {buildings}>"
+
     @classmethod
     def load(cls, source: Source, most_bytes: int = MOST_BYTES) -> Self:
-        """Reopens a saved folder or its zip, without imagery or networks.
+        """Reopens a saved result, of this or any earlier release.
 
-        Its figures are the stored ones until it is changed; its own loss model then prices it.
-        A zip may unpack to `most_bytes`.
+        Its figures are the stored ones until it is changed. The loss model that it was saved with
+        then prices it.
+
+        Args:
+            source: The folder that `Assessment.save` or `dq assess` wrote, or a zip of it.
+            most_bytes: The most that a zip may unpack to.
+
+        Raises:
+            InputError: It is no result, is damaged, or is too large.
+
+        Example:
+            >>> reopened = dq.Assessment.load(assessment.save("out/town"))
+            >>> reopened.report == assessment.report
+            True
         """
         state = open_result(Path(source), most_bytes)
         parameters = state.loss_parameters
@@ -73,7 +102,26 @@ class Assessment:
         return loaded
 
     def save(self, folder: Source, geopackage: bool = False) -> Path:
-        """Writes the report's files, whole or not at all, and returns the folder."""
+        """Writes the report, the buildings and the other files of docs/outputs.md.
+
+        They appear whole or not at all, and replace those of an earlier result.
+
+        Args:
+            folder: It is made if need be.
+            geopackage: Whether to write `buildings.gpkg` too.
+
+        Returns:
+            The folder, as a `Path`.
+
+        Raises:
+            InputError: Saving would overwrite an input or a file that dq did not write as it now
+                is, or would erase corrections that this result lacks.
+
+        Example:
+            >>> folder = assessment.save("out/town", geopackage=True)
+            >>> sorted(path.name for path in folder.glob("buildings.*"))
+            ['buildings.csv', 'buildings.geojson', 'buildings.gpkg']
+        """
         folder = Path(folder)
         with staged(
             folder, files_in(folder, bool(self.findings.districts)), self.inputs
@@ -95,7 +143,7 @@ class Assessment:
 
     @property
     def state(self) -> State:
-        """What `assessment.dq` holds."""
+        """What `assessment.dq` holds. Its layout may change."""
         return State(
             findings=self.findings,
             given=self.given,
@@ -107,38 +155,104 @@ class Assessment:
         )
 
     def repriced(self, **circumstances: object) -> Self:
-        """The same findings with other deaths, country, coverage and so on; None removes one."""
+        """Returns the same buildings, priced under other circumstances.
+
+        Args:
+            **circumstances: Any of the `Circumstances`. None removes one, and those not named stay.
+
+        Raises:
+            InputError: A keyword is unknown, or a value cannot be used.
+
+        Example:
+            >>> assessment.repriced(country="Chile", coverage=0.2).report.loss_scope
+            'whole_event'
+        """
         given = Circumstances.checked(**(self.given.model_dump() | circumstances))
         return self if given == self.given else replace(self, given=given)
 
     def regraded(self, corrections: Mapping[int, Grade | str | None] | Source) -> Self:
-        """With the user's own grade for each building id; None takes one back. The totals follow.
+        """Returns the result with your own grades for buildings of your choice.
 
-        From a table or a vector file with `id` and `grade`, the grades that differ are taken.
+        They count for those buildings alone. To correct the totals for the rest too, use
+        `Assessment.checked`.
+
+        Args:
+            corrections: A dictionary from id to a `Grade` or its name, in which None takes a
+                correction back. Or the path of a table or vector file with `id` and `grade`, such
+                as an edited `buildings.csv`, whose grades are taken where they differ.
+
+        Raises:
+            InputError: An id or a grade is unknown, or the file is of another result.
+
+        Example:
+            >>> corrected = assessment.regraded({1: "destroyed", 2: dq.Grade.MINOR})
+            >>> corrected.report.provenance.corrected_buildings
+            (1, 2)
+            >>> corrected.regraded({1: None}).report.provenance.corrected_buildings
+            (2,)
         """
         earlier = self.findings.buildings
-        if not isinstance(corrections, Mapping):
+        if isinstance(corrections, str | os.PathLike):
             corrections = read_edits(Path(corrections), earlier)
+        _require_by_id(corrections)
         return self._with(earlier.regraded(corrections))
 
     def sample(self, size: int = sampling.USUAL_SIZE, seed: int | None = None) -> Sample:
-        """The buildings to check, in order. A larger sample of one seed begins with the smaller.
+        """Draws the buildings for you to grade by eye, for `Assessment.checked`.
 
-        `seed` is by default that of the check so far, or else 0.
+        Args:
+            size: How many. A larger sample of the same seed begins with the smaller, so a check can
+                be extended. A small scene gives as many as it has.
+            seed: A whole number from 0, which fixes the draw. By default that of the check so far,
+                or else 0.
+
+        Returns:
+            A `Sample`.
         """
         return sampling.draw(self.findings.buildings, size, seed)
 
     def checked(self, sample: Sample, answers: Mapping[int, Answer]) -> Self:
-        """With the totals and their ranges corrected by a grade, or "cannot tell", for each id.
+        """Returns the result with its totals and their ranges corrected by your grades of a sample.
 
-        The answers may stop early, and add to earlier ones. `regraded({id: None})` takes one back.
+        docs/checking.md has the method, and what a check cannot see.
+
+        Args:
+            sample: What `Assessment.sample` drew from this result.
+            answers: A dictionary from id to a `Grade`, its name or "cannot_tell". Answer in the
+                sample's order; you may stop early. They add to earlier answers, and `regraded({id:
+                None})` takes one back.
+
+        Raises:
+            InputError: The sample is of another result, an id is not in it, or an answer is no
+                grade.
+
+        Example:
+            Here the synthetic town's true grades stand in for your eyes:
+
+            >>> sample = assessment.sample(20)
+            >>> points = assessment.to_geopandas().set_index("id").representative_point()
+            >>> def look(point):
+            ...     return town.grades[int(point.y), int(point.x)] or "cannot_tell"
+            >>> checked = assessment.checked(sample, {n: look(points[n]) for n in sample.ids})
+            >>> checked.report.check.buildings + checked.report.check.cannot_tell
+            20
         """
+        _require_by_id(answers)
         return self._with(sampling.answered(self.findings.buildings, sample, answers))
 
     def adapted(self) -> Self:
-        """With the other buildings graded again by what the user's grades teach, if that gains.
+        """Returns the result with the other buildings graded again, by what your grades teach.
 
-        `report.adaptation` says whether it did.
+        The new grades are kept only if they do better in cross-validation. `Report.adaptation` says
+        whether they did.
+
+        Raises:
+            InputError: You have graded fewer than 10 buildings, or have only mended errors and
+                checked no sample, or the result comes from dq 0.1.0.
+
+        Example:
+            >>> checked.adapted().report.adaptation
+            Gain(buildings=..., model_f1=..., adapted_f1=..., kept=...)
         """
         return self._with(adapting.adapted(self.findings.buildings, self.findings.scale.gsd_m))
 
@@ -152,7 +266,27 @@ class Assessment:
         return replace(self, findings=findings, taken_back=taken_back)
 
     def by_districts(self, source: Source) -> Self:
-        """With totals for each area of a vector file, in place of any earlier districts."""
+        """Returns the result with totals for each district, in place of any earlier districts.
+
+        Args:
+            source: The path of a vector file of the districts' outlines, as in `Options`.
+
+        Raises:
+            InputError: The file cannot be read, or is of another place.
+
+        Example:
+            >>> import geopandas, pandas, shapely
+            >>> halves = [shapely.box(0, 0, 256, 512), shapely.box(256, 0, 512, 512)]  # In pixels.
+            >>> wards = geopandas.GeoDataFrame({"name": ["West", "East"]}, geometry=halves)
+            >>> wards.to_parquet("wards.parquet")
+            >>> table = pandas.DataFrame(checked.by_districts("wards.parquet").districts.columns)
+            >>> table[["district", "badly_hit", "badly_hit_low", "badly_hit_high"]]
+              district  badly_hit  badly_hit_low  badly_hit_high
+            0     West  ...
+            1     East  ...
+        """
+        if not Options.checked(districts=source).districts:
+            raise InputError("No districts were given. Give a vector file's path.")
         options = self.findings.options.model_copy(update={"districts": source})
         districts = read_districts(source, self.findings.grid)
         findings = replace(self.findings, options=options, districts=districts)
@@ -160,13 +294,38 @@ class Assessment:
 
     @cached_property
     def districts(self) -> DistrictTable | None:
-        return DistrictTable.of(self.findings, self.totals)
+        """The totals by district, or None if no districts were given. Its `columns` are those of
+        `districts.csv`, as a dictionary that `pandas.DataFrame` takes."""
+        return DistrictTable.of(self.findings, self._totals)
 
-    def totals(self, rows: NDArray[np.intp]) -> Totals:
-        """Over the buildings in these rows, which are their ids less one.
+    def totals(self, rows: ArrayLike) -> Totals:
+        """Totals any group of buildings, such as the schools.
 
-        The values of disjoint rows add up. Each range holds the errors that all buildings share.
+        Args:
+            rows: Their index in `Assessment.to_geopandas`, which is their ids less one.
+
+        Returns:
+            `buildings`, `damage_share`, `badly_hit` and `people_affected`, as in `Report`, and
+            their `repair_usd`. The values of disjoint groups add up. The ranges do not, since each
+            holds the errors that all buildings share.
+
+        Raises:
+            InputError: A row does not exist.
+
+        Example:
+            >>> large = assessment.to_geopandas().query("area_m2 > 200")
+            >>> assessment.totals(large.index).repair_usd
+            Estimate(value=..., low=..., high=...)
         """
+        picked, count = np.asarray(rows), len(self.findings.buildings)
+        if picked.dtype == bool or not np.isin(picked, np.arange(count)).all():
+            raise InputError(
+                f"Rows are whole numbers from 0 to {count - 1}. Give the index of some of the "
+                "buildings of to_geopandas()."
+            )
+        return self._totals(np.unique(picked).astype(np.intp))
+
+    def _totals(self, rows: NDArray[np.intp]) -> Totals:
         findings, exposure = self.findings, self.losses.exposure
         assert exposure is not None
         grades, assessed = findings.buildings.grades[rows], findings.buildings.among_assessed(rows)
@@ -180,7 +339,17 @@ class Assessment:
         )
 
     def to_geopandas(self) -> "GeoDataFrame":
-        """The buildings with the columns of `buildings.geojson`, in WGS 84 or else in pixels."""
+        """Returns the buildings as a `GeoDataFrame`, with the columns of docs/outputs.md.
+
+        The outlines are in WGS 84, or in pixels if the images have no coordinates. An assessment
+        also has `__geo_interface__`, which gives the same as GeoJSON.
+
+        Example:
+            >>> buildings = assessment.to_geopandas()
+            >>> buildings[["id", "grade", "confidence", "repair_usd"]].head(1)
+               id  grade  confidence  repair_usd
+            0   1  ...
+        """
         from geopandas import GeoDataFrame
 
         layer = self._layer
@@ -203,6 +372,8 @@ class Assessment:
 
     @cached_property
     def losses(self) -> Losses:
+        """The `Losses` behind the report's dollars, with each assessed building's value and
+        residents."""
         findings, given = self.findings, self.given
         if given.country is None and findings.grid.crs:
             country = country_at(*findings.grid.to_crs(findings.grid.centre)[0])
@@ -226,12 +397,12 @@ class Assessment:
 
     @cached_property
     def repair_usd(self) -> NDArray[np.float64]:
-        """For each building; NaN where it is unknown."""
+        """An array of each building's repair cost, in the order of the ids; NaN where unknown."""
         return self._of_all(self.losses.repair_usd)
 
     @cached_property
     def storeys(self) -> NDArray[np.float64]:
-        """What each building was priced with; NaN where it was not assessed."""
+        """An array of the storeys that each building was priced with; NaN where not assessed."""
         return self._of_all(self.losses.exposure.storeys[:, 0] if self.losses.exposure else None)
 
     def _of_all(self, of_assessed: NDArray[np.float64] | None) -> NDArray[np.float64]:
@@ -242,8 +413,9 @@ class Assessment:
 
     @cached_property
     def report(self) -> Report:
+        """The figures, as a `Report`."""
         findings, losses = self.findings, self.losses
-        totals = self.totals(np.arange(len(findings.buildings)))
+        totals = self._totals(np.arange(len(findings.buildings)))
         about_districts = findings.districts.warnings if findings.districts else ()
         check, adaptation = Checked.of(findings.buildings), findings.buildings.adaptation
         gsd_m, built_area = round(findings.scale.gsd_m, 4), None
@@ -305,6 +477,15 @@ class Assessment:
                 f"Loss model {self._loss_revision} priced this result again. Its first figures "
                 f"came from loss model {first}, which dq 0.1.0 did not save with them."
             )
+
+
+def _require_by_id(grades: object) -> None:
+    """A list or a pandas column may count from 0, and would then grade each one's neighbour."""
+    if not isinstance(grades, Mapping):
+        raise InputError(
+            f"A {type(grades).__name__} does not say which building has which grade. "
+            "Give a dictionary from id to grade."
+        )
 
 
 def files_in(folder: Path, districts: object) -> list[str]:

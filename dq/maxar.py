@@ -28,20 +28,47 @@ def maxar_pair(
     *,
     latitude: float,
     longitude: float,
-    date: datetime.date | None = None,
+    date: datetime.date | str | None = None,
     radius_m: float = 500,
     catalogue: Source | None = None,
     tell: Callable[[str], object] = _LOG.warning,
 ) -> tuple[Path, Path]:
-    """Picks the clearest images of a square on either side of the disaster's `date`.
+    """Finds a pair in the Open Data of Maxar, now Vantor, by an event's name and a place.
 
-    Writes them as two lists of STAC items, which `assess` takes. No pixel is downloaded yet.
-    Without a `date` the catalogue's is taken, and `tell` is given a sentence that says so.
+    It picks the clearest images of a square on either side of the disaster's day. It needs the
+    internet, but downloads no pixel: `assess` fetches those that it needs. The imagery is CC BY-NC
+    4.0, so credit Maxar or Vantor when you pass it on.
+
+    Args:
+        event: The event's name in the catalogue, or some words of it.
+        folder: Where to write the choice, as `maxar_before.json` and `maxar_after.json`.
+        latitude: Of the square's centre, in degrees north.
+        longitude: Of the square's centre, in degrees east.
+        date: The disaster's day, as a `datetime.date` or as "2023-02-06". By default the
+            catalogue's, which can be days off.
+        radius_m: Metres from the centre to each side, from 50 to 10,000.
+        catalogue: The URL or path of another STAC catalogue of events, such as a mirror.
+        tell: Called with a sentence when the day is the catalogue's, or a catalogue cannot be read.
+            By default that is logged as a warning.
+
+    Returns:
+        The paths of the two files, before and after, which `assess` takes as images.
+
+    Raises:
+        InputError: No one event has that name, its day is unknown, or the place was not imaged on
+            both sides of it. The text lists the names or the days that there are.
+
+    Example:
+        >>> place = {"latitude": 37.575, "longitude": 36.925, "radius_m": 100}
+        >>> pair = dq.maxar_pair("turkey earthquake", "out/turkey", date="2023-02-06", **place)
+        >>> dq.assess(*pair).report.provenance.costs.given.country
+        'TUR'
     """
     if not (abs(latitude) <= 85 and abs(longitude) <= 180):
         raise InputError(f"{latitude}, {longitude} is no place. Give latitude, then longitude.")
     if not _RADIUS_M[0] <= radius_m <= _RADIUS_M[1]:
         raise InputError(f"{radius_m} is no radius. Give {_RADIUS_M[0]} to {_RADIUS_M[1]:,} m.")
+    date = None if date is None else _day(date)
     require_free(Path(folder), PAIR_FILES)
     bounds = square_around(longitude, latitude, radius_m)
     if bounds[0] > bounds[2]:
@@ -80,3 +107,10 @@ def maxar_pair(
             document = {"type": "FeatureCollection", "bbox": bounds, "features": features}
             (scratch / name).write_text(json.dumps(document, indent=2) + "\n", encoding="utf-8")
     return Path(folder, PAIR_FILES[0]), Path(folder, PAIR_FILES[1])
+
+
+def _day(date: datetime.date | str) -> datetime.date:
+    try:
+        return datetime.datetime.fromisoformat(str(date)).date()
+    except ValueError:
+        raise InputError(f"{date!r} is no day. Give one such as 2023-02-06.") from None

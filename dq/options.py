@@ -51,6 +51,13 @@ class Declaration:
         return [x for each in self._types if get_origin(each) is Literal for x in get_args(each)]
 
     @property
+    def takes(self) -> str:
+        """The values that it accepts, in words."""
+        plain = {Path: "a file's path", bool: "True or False"}.get(self.kind)
+        advice = self.advice or plain or " or ".join(self.choices)
+        return advice + ", with no fraction" * (self.kind is int)
+
+    @property
     def _types(self) -> tuple[Any, ...]:
         return self.field.annotation, *get_args(self.field.annotation)
 
@@ -72,24 +79,31 @@ class OptionRecord(BaseModel):
 
     @classmethod
     def checked(cls, **keywords: object) -> Self:
-        """The record of a user's values, or an `InputError`. None and "" mean not given."""
+        """Makes the record from your values, having checked them.
+
+        Args:
+            **keywords: Any of its options. None and "" mean not given.
+
+        Raises:
+            InputError: A keyword is unknown, or a value cannot be used.
+        """
         require_known(keywords, cls.declared())
         given = {name: x for name, x in keywords.items() if x is not None and str(x)}
         try:
             return cls.model_validate(given)
         except ValidationError as error:
             name = str(error.errors()[0]["loc"][0])
+            value = repr(given[name])
+            if "\n" in value:  # A table or an array.
+                value = f"A {type(given[name]).__name__}"
             raise InputError(
-                f"{given[name]!r} is not a usable value for {option(name)}. "
+                f"{value} is not a usable value for {option(name)}. "
                 + cls._advice(name, given[name])
             ) from None
 
     @classmethod
     def _advice(cls, name: str, value: object) -> str:
-        declared = cls.declared()[name]
-        plain = {Path: "a file's path", bool: "True or False"}.get(declared.kind)
-        advice = declared.advice or plain or " or ".join(declared.choices)
-        return f"Give {advice}{', with no fraction' * (declared.kind is int)}."
+        return f"Give {cls.declared()[name].takes}."
 
     def files(self) -> list[str | Path]:
         values = (getattr(self, name) for name, x in self.declared().items() if x.kind is Path)
