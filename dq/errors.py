@@ -34,14 +34,31 @@ def short_name(keyword: str) -> str:
 
 
 class DqError(Exception):
-    """Something that the user can put right. The command line exits with status 2."""
+    """Something that the user can put right, and the base of dq's other errors.
+
+    Its text names the input, the cause and the way out. The command line prints it, and exits with
+    status 2.
+
+    Example:
+        >>> try:
+        ...     dq.assess(before, after, hazard="meteor")
+        ... except dq.DqError as error:
+        ...     print(error)
+        'meteor' is not a usable value for hazard. Give one of earthquake, tsunami, ...
+    """
 
     @property
     def message(self) -> str:
-        """With each `option` still unworded, to be quoted in another error."""
+        """The text with its options not yet worded, to be quoted in another `DqError`."""
         return super().__str__()
 
     def worded(self, naming: Naming) -> str:
+        """The text with each option in your own interface's words. `str(error)` uses Python's.
+
+        Args:
+            naming: Takes an option's keyword and the `repr` of its value, or "" if the text names
+                no value, and returns the words for them.
+        """
         return re.sub(r"\0(\w+)=([^\0]*)\0", lambda mark: naming(mark[1], mark[2]), self.message)
 
     def __str__(self) -> str:

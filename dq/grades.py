@@ -7,17 +7,38 @@ from dq.errors import InputError
 
 
 class Grade(IntEnum):
-    """A building's state. The value is its code in `damage.tif`."""
+    """A building's state, on the scale of the xBD dataset. Its value is its code in `damage.tif`.
+
+    Major and destroyed together are called *badly hit*.
+
+    Example:
+        >>> dq.Grade.parse("major-damage")
+        <Grade.MAJOR: 3>
+        >>> dq.Grade.NO_DAMAGE.key, dq.Grade.NO_DAMAGE.label
+        ('no_damage', 'No damage')
+    """
 
     NO_DAMAGE = 1
+    """1: no damage shows from above."""
     MINOR = 2
+    """2: partly burnt, cracked, missing some of its roof, or with water around it."""
     MAJOR = 3
+    """3: its roof or walls have partly fallen, or it stands in water or mud."""
     DESTROYED = 4
+    """4: collapsed, burnt out, buried or gone."""
     NOT_ASSESSED = 255
+    """255: it could not be seen well enough, so it is neither damaged nor intact."""
 
     @classmethod
     def parse(cls, given: object) -> "Grade":
-        """A grade from its key, its label, its code or xBD's name for it, in any case."""
+        """Reads a grade as a person or a file may spell it.
+
+        Args:
+            given: Its key, its label, its code or xBD's name for it, in any case.
+
+        Raises:
+            InputError: It names no grade.
+        """
         text = re.sub(r"[\s_-]+", "_", str(given).strip().lower())
         for grade in cls:
             if text in (grade.key, XBD_SUBTYPES[grade].replace("-", "_"), str(grade.value)):

@@ -21,12 +21,16 @@ from dq.staging import require_free
 
 @dataclass(frozen=True)
 class Batch:
+    """What `assess_batch` did."""
+
     outcomes: tuple[RowResult, ...]
+    """A `RowResult` for each row, in the table's order."""
     warnings: tuple[str, ...]
-    """About the table itself."""
+    """About the table itself, such as a column that was ignored."""
 
     @property
     def failed(self) -> tuple[RowResult, ...]:
+        """The outcomes that have an error."""
         return tuple(outcome for outcome in self.outcomes if outcome.error)
 
 
@@ -38,9 +42,40 @@ def assess_batch(
     scheduler: str | None = None,
     progress: Progress | None = None,
 ) -> Batch:
-    """Saves each row of the table `pairs` as `out`/NAME, and all their figures as `summary.csv`.
+    """Assesses each pair in a table, and saves the results.
 
-    With the address of a Dask `scheduler`, its workers take a row each.
+    A bad row stops no other, so look at `Batch.failed`. A second run skips the rows that are
+    finished and have not changed.
+
+    Args:
+        pairs: A CSV or `.xlsx` file with the columns `name`, `before` and `after`. Any of the
+            `Options` but `scheduler`, any of the `Circumstances`, and `geopackage` may be a column
+            too. Paths count from the table's folder.
+        out: The folder that gets a subfolder for each `name`, and all their figures as
+            `summary.csv`.
+        models: Other models than dq's own, as for `Assessor.from_pretrained`.
+        scheduler: A Dask scheduler's address. Its workers take a row each.
+        progress: Called after each row with the rows done and their total.
+
+    Returns:
+        A `Batch`.
+
+    Raises:
+        InputError: The table cannot be read, or `summary.csv` cannot be written.
+        ModelError: A model is missing or damaged.
+
+    Example:
+        >>> rows = [
+        ...     "name,before,after,gsd_m,country",
+        ...     f"north,{before},{after},0.5,USA",
+        ...     f"south,{before},lost.png,0.5,USA",
+        ... ]
+        >>> with open("pairs.csv", "w") as table:
+        ...     for row in rows:
+        ...         print(row, file=table)
+        >>> batch = dq.assess_batch("pairs.csv", "out/batch")
+        >>> [(row.name, row.status) for row in batch.outcomes]
+        [('north', 'ok'), ('south', 'failed')]
     """
     jobs, folder = read_jobs(pairs), Path(out)
     assess_row = _RowAssessor(Assessor.from_pretrained(models), folder.absolute())

@@ -38,13 +38,17 @@ class RowResult:
     """What became of one row. With neither a report nor an error, it has not run."""
 
     name: str
+    """The row's name, which is also that of its folder."""
     report: Report | None = None
+    """Its `Report`, or None."""
     error: str | None = None
+    """Why it failed, or None."""
     reused: bool = False
-    """An earlier run had already made the report."""
+    """Whether an earlier run had already made the report."""
 
     @property
     def status(self) -> Literal["ok", "failed", "pending"]:
+        """ "ok", "failed" or "pending"."""
         return "ok" if self.report else "failed" if self.error else "pending"
 
 

@@ -27,11 +27,14 @@ _UNSURE = {name_key(text) for text in (CANNOT_TELL, "can't tell", "unsure", "unk
 
 @dataclass(frozen=True)
 class Sample:
+    """The buildings for you to grade, from `Assessment.sample`. `len` gives their number."""
+
     ids: tuple[int, ...]
-    """In the order in which to answer them."""
+    """Their ids, in the order in which to answer them."""
     chances: tuple[float, ...]
-    """That each had of being among so many."""
+    """The chance that each had of being in a sample of this size."""
     seed: int
+    """The seed that it was drawn with."""
     code: str
     """Names the seed and the result, so that answers cannot go to another."""
 

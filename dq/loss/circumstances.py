@@ -10,15 +10,24 @@ from dq.options import OptionRecord, declare
 
 
 class Circumstances(OptionRecord):
-    """Changing one reprices a result, with no new run of the networks."""
+    """What you know of the disaster. Changing one reprices a result, without the networks.
+
+    Give them to `assess` or `Assessment.repriced` as keywords. `LossModel` takes them as one
+    record, which `Circumstances.checked` makes. docs/loss.md has how each is used.
+    """
 
     country: str | None = declare(
         "Country", "A name or an ISO code.", advice="a name or ISO code, such as Lebanon or LBN"
     )
+    """It sets the building cost, the storeys and the residents. An image with coordinates finds its
+    own."""
     deaths: int | None = declare("Deaths", "People killed.", ge=0, le=100_000_000)
+    """Give the whole event's toll. It counts towards its loss and its severity."""
     hazard: Hazard | None = declare(
         "Hazard", "Such as earthquake or flood.", advice=f"one of {', '.join(HAZARDS)}"
     )
+    """It informs a loss from counts, and picks the past events to compare with. It changes no
+    grade."""
     coverage: float | None = declare(
         "Coverage (%)",
         "The share of the damaged area in view, or counted.",
@@ -27,9 +36,12 @@ class Circumstances(OptionRecord):
         le=1,
         percent=True,
     )
+    """Without it, the event loss stands for the ground in view. With it, the rest is taken to be
+    hit as hard."""
     loss_model: Literal["dq", "paper"] = declare(
         "Loss model", "dq, or paper for its Equation 1.", "dq"
     )
+    """It sets the event loss alone."""
     cost_per_m2_usd: float | None = declare(
         "Building cost",
         "Your own building cost, in US dollars per m2 of floor.",
@@ -37,7 +49,9 @@ class Circumstances(OptionRecord):
         gt=0,
         le=1e6,
     )
+    """By default the country's."""
     storeys: float | None = declare("Storeys", "The buildings' usual storeys.", ge=1, le=200)
+    """It serves where a footprint does not say. By default the country's."""
 
     @classmethod
     def _advice(cls, name: str, value: object) -> str:

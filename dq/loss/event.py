@@ -51,23 +51,37 @@ class Headline(Frozen):
 
 @dataclass(frozen=True, eq=False)
 class Losses:
-    """A figure that cannot be known is None, and a warning says what would supply it."""
+    """What `LossModel` makes of some damage.
+
+    A figure that cannot be known is None, and a warning says what would supply it.
+    """
 
     exposure: Exposure | None
-    """Each building's amounts; None for a loss from counts."""
+    """Each assessed building's amounts, as an `Exposure`; None for a loss from counts."""
     building_damage_usd: Estimate | None
+    """An `Estimate` of the repair cost of the buildings in view."""
     badly_hit: Estimate | None
+    """An `Estimate` of how many buildings are major or destroyed."""
     people_affected: Estimate | None
+    """An `Estimate` of how many people lived in those."""
     event_loss_usd: Estimate | None
+    """An `Estimate` of the repair cost and all other economic loss."""
     loss_scope: Scope
+    """What the event loss and the severity stand for: "in_view" or "whole_event"."""
     severity: Severity | None
+    """"gentle", "medium" or "severe"."""
     dollar_year: int
+    """The year whose US dollars these are."""
     assumptions: Assumptions
+    """The costs, storeys and method that the figures rest on."""
     scope_note: str
+    """`loss_scope` in a sentence."""
     warnings: tuple[str, ...]
+    """What to know before quoting the figures."""
 
     @property
     def repair_usd(self) -> NDArray[np.float64] | None:
+        """An array of each assessed building's repair cost."""
         return self.exposure.repair_usd if self.exposure else None
 
     def headline(self) -> Headline:

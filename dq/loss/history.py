@@ -40,17 +40,22 @@ class Event:
 
 
 class PastEvent(Frozen):
-    """For readers, in the model's dollars."""
+    """A past disaster whose loss is known."""
 
     name: str
     """Such as `Haiti earthquake 2010`."""
     place: str
-    """As NOAA spells it."""
+    """Its place or name, as NOAA spells it."""
     year: int | None
+    """The year in which it struck."""
     hazard: Hazard | None
+    """Such as "earthquake"."""
     loss_usd: float
+    """Its reported loss, in US dollars of `LossModel.dollar_year`."""
     deaths: int
+    """People killed."""
     severity: Severity
+    """Its class, by `LossModel.severity`."""
 
     @classmethod
     def of(cls, event: Event, economy: Economy, clusters: Clusters) -> Self:

@@ -30,29 +30,78 @@ _FEWEST_ALIKE = 3
 
 @dataclass(frozen=True)
 class LossModel:
+    """Turns damage into dollars and a severity. It needs no imagery, and no torch.
+
+    Get one from `LossModel.from_pretrained`. docs/loss.md has the method and its error.
+
+    Example:
+        >>> model = dq.LossModel.from_pretrained()
+        >>> given = dq.Circumstances.checked(deaths=120, country="Peru")
+        >>> losses = model.price_counts(5000, given)
+        >>> losses.event_loss_usd
+        Estimate(value=..., low=..., high=...)
+        >>> len(model.nearest_events(losses.event_loss_usd.value, deaths=120))
+        3
+        >>> model.severity(50e9, deaths=2000)
+        'severe'
+    """
+
     parameters: Parameters
+    """The fitted regressions, clusters and countries' figures."""
     folder: Path | None = None
-    """Where it was loaded from."""
+    """Where it was loaded from; None if it came with a saved result."""
 
     @classmethod
     def from_pretrained(
         cls, source: store.Location | None = None, revision: str | None = None
     ) -> Self:
-        """Loads the model's own folder or Hub repo; by default, the one that dq would use."""
+        """Loads a loss model.
+
+        Args:
+            source: The model's own folder, or its Hub repo as `owner/name`. By default, the one
+                that `assess` would use.
+            revision: A branch, tag or commit of the Hub repo. By default the latest.
+
+        Raises:
+            ModelError: The model is missing, damaged or of a newer format.
+        """
         folder = store.fetch(source, revision) if source else store.locate("loss", None, revision)
         return cls(Parameters.load(folder), folder)
 
     def save_pretrained(self, folder: store.Location) -> None:
+        """Writes the model as a folder that `LossModel.from_pretrained` loads.
+
+        Args:
+            folder: It is made if need be. A model that is already in it is replaced.
+        """
         files = (store.WEIGHTS_FILE, store.CONFIG_FILE)
         with staged(Path(folder), files, overwrite=True) as scratch:
             self.parameters.save(scratch)
 
     @property
     def dollar_year(self) -> int:
+        """The year whose US dollars all its amounts are in."""
         return self.parameters.economy.dollar_year
 
     def price(self, damage: Damage, circumstances: Circumstances | None = None) -> Losses:
-        """What the damage in one scene cost."""
+        """Prices graded buildings, as `Assessment.losses` does.
+
+        Args:
+            damage: The buildings of one scene, as a `Damage`.
+            circumstances: The country, deaths and so on, as `Circumstances`. By default nothing is
+                known.
+
+        Returns:
+            The `Losses`. A repair cost needs a country, a building cost or each building's value.
+
+        Example:
+            >>> import numpy as np
+            >>> from dq.loss import Damage
+            >>> grades = np.array([dq.Grade.NO_DAMAGE, dq.Grade.DESTROYED])
+            >>> damage = Damage(grades, np.eye(4)[grades - 1], values_usd=np.array([90e3, 150e3]))
+            >>> round(model.price(damage, given).building_damage_usd.value)
+            150000
+        """
         given = circumstances or Circumstances()
         usual = self.parameters.stock.usual(given, self.parameters.economy)
         exposure = Exposure.of(damage, usual)
@@ -73,9 +122,22 @@ class LossModel:
         circumstances: Circumstances | None = None,
         damaged: float | None = None,
     ) -> Losses:
-        """What a whole event cost, from its buildings destroyed and damaged; it needs no imagery.
+        """Estimates what a whole event cost, from its buildings destroyed or its deaths.
 
-        With a coverage, those are the counts on that share of the damaged area.
+        Args:
+            destroyed: How many buildings were destroyed, or None if that is unknown. With a
+                `coverage`, both counts are of that share of the damaged area.
+            circumstances: The deaths, country, hazard and coverage, as `Circumstances`. By default
+                nothing is known.
+            damaged: How many buildings were damaged. They count only where they far outnumber the
+                destroyed, as in a flood.
+
+        Returns:
+            The `Losses`, with an event loss and a severity but no figure for buildings or people.
+
+        Raises:
+            InputError: There is neither a count nor deaths, a count is out of range, or
+                `loss_model` is "paper", which needs imagery.
         """
         given = circumstances or Circumstances()
         for name, count in (("destroyed", destroyed), ("damaged", damaged)):
@@ -95,7 +157,19 @@ class LossModel:
         return self._losses(None, from_counts(self.parameters, destroyed, given), given, [])
 
     def severity(self, loss_usd: float, deaths: int, year: int | None = None) -> Severity | None:
-        """The class of a loss in dollars of `year`, or `dollar_year`; None for no harm at all."""
+        """Classes an event by its loss and its deaths.
+
+        Args:
+            loss_usd: The event's whole loss, in US dollars.
+            deaths: People killed.
+            year: The year whose dollars `loss_usd` is in. By default `dollar_year`.
+
+        Returns:
+            "gentle", "medium" or "severe"; None if there is neither a loss nor a death.
+
+        Raises:
+            InputError: A figure is negative, or the year has no price index.
+        """
         economy = self.parameters.economy
         _check_harm(loss_usd, deaths)
         if year is not None and year not in economy.price_years:
@@ -108,16 +182,26 @@ class LossModel:
 
     @property
     def centres(self) -> tuple[Centre, ...]:
-        """Of the severity clusters, from gentle to severe."""
+        """The typical event of each class, from gentle to severe, each with its `severity`,
+        `loss_usd` and `deaths`, and the number of `events` in its cluster."""
         return self.parameters.clusters.typical()
 
     @property
     def past_events(self) -> tuple[PastEvent, ...]:
-        """NOAA's earthquakes, tsunamis and eruptions, oldest first. The clusters are EM-DAT's."""
+        """NOAA's earthquakes, tsunamis and eruptions, oldest first, each a `PastEvent`. The
+        clusters are EM-DAT's."""
         return self.events_like(None)
 
     def events_like(self, hazard: Hazard | None) -> tuple[PastEvent, ...]:
-        """NOAA's events of one hazard; `past_events` where it has too few to compare with."""
+        """Lists NOAA's events of one hazard.
+
+        Args:
+            hazard: Such as "flood", spelt as in the table of `Circumstances`.
+
+        Returns:
+            A tuple of `PastEvent`. For None, or a hazard with fewer than three, it is
+            `past_events`.
+        """
         history = self._history
         own = [each for each in history.noaa + history.weather if each.hazard == hazard]
         events = own if len(own) >= _FEWEST_ALIKE else history.noaa
@@ -127,7 +211,17 @@ class LossModel:
     def nearest_events(
         self, loss_usd: float, deaths: int | None, count: int = 3, hazard: Hazard | None = None
     ) -> tuple[PastEvent, ...]:
-        """The past events most like this one, nearest first; by loss alone if deaths is None."""
+        """Finds the past events that are most like one, to set it beside them.
+
+        Args:
+            loss_usd: Its loss, in US dollars of `dollar_year`.
+            deaths: Its deaths, or None to compare by loss alone.
+            count: How many to return.
+            hazard: Which events to choose from, as for `LossModel.events_like`.
+
+        Returns:
+            A tuple of `PastEvent`, nearest first.
+        """
         _check_harm(loss_usd, deaths)
         place, axes = self.parameters.clusters.standardised, 1 if deaths is None else 2
         here = place(loss_usd, deaths or 0)[:axes]

@@ -32,25 +32,31 @@ _LARGEST_HOME_M2 = 1000
 
 @dataclass(frozen=True, eq=False)
 class Damage:
-    """The assessed buildings of one scene. Every array has one row per building."""
+    """The assessed buildings of one scene, for `LossModel.price`.
+
+    Make it with these attributes as its arguments. Every array has one row per building. All but
+    the first two are None by default.
+    """
 
     grades: NDArray[np.uint8]
-    """Codes 1 to 4."""
+    """An array of `Grade` codes, 1 to 4."""
     probabilities: NDArray[np.floating]
-    """(n, 4), in the order of `GRADES`."""
+    """An array (n, 4) of each grade's chance, from no damage to destroyed."""
     areas_m2: NDArray[np.floating] | None = None
-    """Footprints; None without a scale."""
+    """The footprints' areas; None without a scale."""
     values_usd: NDArray[np.floating] | None = None
     """Replacement values that the user gave; NaN where unknown."""
     damage_share: Estimate | None = None
-    """Its interval holds the grading error that all buildings share."""
+    """An `Estimate` of the share of building area that is badly hit. Its range holds the grading
+    error that all buildings share."""
     built_area_loss: float | None = None
+    """The share of intact built area that was lost, for the paper's equation."""
     supposed_areas_m2: NDArray[np.floating] | None = None
     """Footprints at the scale that the networks took, where the true one is unknown."""
     kinds: NDArray[np.intp] | None = None
-    """Codes of `Kind`."""
+    """Each building's use, as a code of `dq.loss.stock.Kind`."""
     storeys: NDArray[np.floating] | None = None
-    """The footprints' own; NaN where unknown."""
+    """Each building's own storeys; NaN where unknown."""
     estimator: Estimator | None = None
     """Of a checked sample. The totals then follow it, and not each building's grade."""
 
@@ -68,6 +74,7 @@ class Damage:
 
     @property
     def shows_damage(self) -> bool:
+        """Whether any building is damaged."""
         return bool((self.grades != Grade.NO_DAMAGE).any())
 
     @property
@@ -77,6 +84,7 @@ class Damage:
 
     @property
     def with_own_storeys(self) -> int:
+        """How many buildings have storeys of their own."""
         return 0 if self.storeys is None else int(np.isfinite(self.storeys).sum())
 
 
@@ -100,9 +108,13 @@ class Exposure:
     """
 
     damage: Damage
+    """The `Damage` that was priced."""
     storeys: Floats
+    """The storeys that each building was priced with."""
     values_usd: Floats | None
+    """The cost of replacing each; None if no building cost is known."""
     residents: Floats | None
+    """The people who live in each; None without a country."""
 
     @classmethod
     def of(cls, damage: Damage, usual: Usual) -> Self:
@@ -125,14 +137,19 @@ class Exposure:
 
     @cached_property
     def repair_usd(self) -> Floats | None:
-        """For each building."""
+        """Each building's repair cost, as one value without ends."""
         ratios = REPAIR_RATIOS[self.damage.grades - 1]
         return None if self.values_usd is None else self.values_usd[:, 0] * ratios
 
     def totals(self, rows: Rows = slice(None)) -> Totals:
-        """Over the buildings that `rows` picks, such as a district's; by default, over all.
+        """Totals some of the buildings, such as a district's.
 
-        The values of disjoint picks add up to that of the whole.
+        Args:
+            rows: NumPy indices into the arrays. By default, all.
+
+        Returns:
+            `badly_hit`, `people_affected` and `repair_usd`, each an `Estimate` or None. The values
+            of disjoint picks add up to that of the whole.
         """
         if not len(self.damage.grades[rows]):
             return Totals()

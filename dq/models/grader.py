@@ -16,21 +16,23 @@ _FIRST_OUTPUTS = {"outlines": 2, "grades": 8, "hidden": 16}
 
 
 class Grader(Network):
-    """One ResNet-18, cut at stride 16, on both dates. Sides must be multiples of 16.
+    """The `Network` that finds the buildings in *before* and grades them against *after*.
 
-    Without a *before*, give it one whose every value is `NO_IMAGE`.
+    One ResNet-18, cut at stride 16, on both dates. They must be aligned, at 0.5 m, with sides that
+    are multiples of 16. Without a *before*, give it one whose every value is
+    `dq.models.settings.NO_IMAGE`.
 
     Its logits are (N, channels, H / stride, W / stride); `config.json` gives the strides.
 
-    outlines: building, and a building's edge, which parts touching houses.
-    grades: in the order of `dq.grades.GRADES`.
-    hidden: cloud, thick smoke or darkness, before and after.
-    flood: water that is there after, and was not before.
-    built, rubble: a standing building, and debris, before and after.
-    scale: for each date, the logarithm of its pixel size over the grader's own, and the logit of
-        that guess's weight among all cells.
-    features: the encoder's of *after*, from which a user's grades are learned. No logits.
-    standing, in training only: the outlines of what stands in *after*.
+    - outlines: building, and a building's edge, which parts touching houses.
+    - grades: no damage, minor, major and destroyed.
+    - hidden: cloud, thick smoke or darkness, before and after.
+    - flood: water that is there after, and was not before.
+    - built, rubble: a standing building, and debris, before and after.
+    - scale: for each date, the logarithm of its pixel size over the grader's own, and the logit
+      of that guess's weight among all cells.
+    - features: the encoder's of *after*, from which a user's grades are learned. No logits.
+    - standing, in training only: the outlines of what stands in *after*.
     """
 
     name = "grader"

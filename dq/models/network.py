@@ -25,9 +25,15 @@ Config = dict[str, Any]
 
 
 class Network(nn.Module, ABC):
-    """Takes batches of RGB pixels (N, H, W, 3; uint8), one per date, and returns logits.
+    """What the three networks share. Each is a torch module, for research and fine-tuning.
 
-    Only `body` is stored, so that timm and smp find their own parameter names in the folder.
+    It takes batches of RGB pixels (N, H, W, 3; uint8), one per date, and returns logits. Only its
+    `body` is stored, so that timm and smp find their own parameter names in the folder. Calling a
+    class builds an untrained network, and `Network.from_pretrained` loads a trained one.
+
+    Args:
+        config: The contents of a `config.json`. By default, dq's own architecture.
+        imagenet: Whether to download ImageNet's weights for the encoder.
     """
 
     name: ClassVar[NetworkName]
@@ -46,29 +52,66 @@ class Network(nn.Module, ABC):
 
     @abstractmethod
     def build(self, imagenet: bool) -> nn.Module:
-        """The bare network of `config`, with timm's ImageNet weights in its encoder if asked."""
+        """Makes the bare torch module that `config` describes.
+
+        Args:
+            imagenet: Whether to download timm's ImageNet weights for its encoder.
+        """
 
     def forward(self, *images: Tensor) -> dict[str, Tensor]:
+        """Runs the network on tensors, and returns its logits by name.
+
+        Args:
+            *images: A batch (N, H, W, 3) of RGB values from 0 to 255 for each date: before and
+                after for the grader, and one for the others.
+        """
         scaled = [(image.permute(0, 3, 1, 2).float() - self.mean) / self.std for image in images]
         return named(self.body(*scaled))
 
     @torch.inference_mode()
     def logits(self, *images: NDArray[np.uint8]) -> dict[str, NDArray[np.float32]]:
-        """`forward` for arrays, on whichever device holds the weights."""
+        """Runs the network on NumPy arrays, on whichever device holds the weights.
+
+        Args:
+            *images: As for `Network.forward`, but arrays of uint8.
+
+        Returns:
+            An array of float32 for each output, by name. The only output of the screener and of the
+            segmenter is "logits".
+
+        Example:
+            >>> grader = dq.Grader.from_pretrained()
+            >>> outputs = grader.logits(town.before[None, :256, :256], town.after[None, :256, :256])
+            >>> outputs["grades"].shape
+            (1, 4, 32, 32)
+        """
         outputs = self(*(torch.tensor(image, device=self.mean.device) for image in images))
         return {name: output.float().contiguous().cpu().numpy() for name, output in outputs.items()}
 
     def predict(self, *images: NDArray[np.uint8]) -> list[NDArray[np.float32]]:
-        """The first three of `logits` at most, in order. Every grader has those."""
+        """The first three of `Network.logits` at most, as a list. Every grader has those.
+
+        Args:
+            *images: As for `Network.logits`.
+        """
         return list(self.logits(*images).values())[:3]
 
     def on(self, device: torch.device) -> Self:
-        """Moves the weights to `device`, in the memory order that convolutions run fastest in."""
+        """Moves the weights, in the memory order that convolutions run fastest in. Returns itself.
+
+        Args:
+            device: The `torch.device` to move them to.
+        """
         self.to(device, memory_format=torch.channels_last)  # type: ignore[call-overload]
         return self
 
     def blend(self, other: Self, share: float) -> None:
-        """Moves the weights and the norms' statistics `share` of the way to `other`'s."""
+        """Moves the weights and the norms' statistics towards another network's, in place.
+
+        Args:
+            other: A network of the same architecture.
+            share: How far to go, from 0 to 1.
+        """
         for own, theirs in zip(
             self.state_dict().values(), other.state_dict().values(), strict=True
         ):
@@ -77,7 +120,16 @@ class Network(nn.Module, ABC):
 
     @classmethod
     def from_pretrained(cls, source: Location | None = None, revision: str | None = None) -> Self:
-        """Loads the model's own folder or Hub repo; by default the one that dq uses."""
+        """Loads a trained network, in evaluation mode. Call it on one of the three classes.
+
+        Args:
+            source: The model's own folder, or its Hub repo as `owner/name`. By default, the one
+                that `assess` would use.
+            revision: A branch, tag or commit of the Hub repo. By default the latest.
+
+        Raises:
+            ModelError: The model is missing, damaged or of a newer format.
+        """
         folder = locate(cls.name, revision=revision) if source is None else fetch(source, revision)
         settings = Settings.read(folder)
         try:
@@ -98,7 +150,11 @@ class Network(nn.Module, ABC):
         return network.eval()
 
     def save_pretrained(self, folder: Location) -> None:
-        """Writes a folder in Hub layout, with the weights at half precision."""
+        """Writes the network in Hub layout, with the weights at half precision.
+
+        Args:
+            folder: It is made if need be. A model that is already in it is replaced.
+        """
         folder = Path(folder)
         folder.mkdir(parents=True, exist_ok=True)
         weights = {

@@ -12,7 +12,10 @@ LABELS = ("disaster", "non-disaster")
 
 
 class Screener(Network):
-    """ResNet-34 on one window of 256 m. Returns logits (N, 2) in the order of `LABELS`."""
+    """The `Network` that says whether a coarse image shows a disaster.
+
+    ResNet-34 on one window of 256 m. Its logits are (N, 2): disaster, and none.
+    """
 
     name = "screener"
     default_settings = Settings(format_version=1, gsd_m=1.6, window_px=160)

@@ -10,9 +10,10 @@ from dq.models.settings import Settings
 
 
 class Segmenter(Network):
-    """PSPNet on DenseNet-121's first two blocks. Returns logits (N, 1, H, W).
+    """The `Network` that marks the intact buildings of one image.
 
-    The pyramid pools over the whole input, so it is trained and run on windows of one size.
+    PSPNet on DenseNet-121's first two blocks. Its logits are (N, 1, H, W). The pyramid pools over
+    the whole input, so it is trained and run on windows of one size.
     """
 
     name = "segmenter"

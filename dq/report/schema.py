@@ -38,14 +38,22 @@ class BuiltArea(BaseModel, frozen=True):
 
 
 class Counts(BaseModel, frozen=True):
+    """How many buildings have each `Grade`."""
+
     no_damage: int
+    """Those with no damage that shows from above."""
     minor: int
+    """Those with minor damage."""
     major: int
+    """Those with major damage."""
     destroyed: int
+    """Those destroyed."""
     not_assessed: int
+    """Those that could not be seen well enough. They may be damaged too."""
 
     @property
     def assessed(self) -> int:
+        """All but `not_assessed`."""
         return self.no_damage + self.minor + self.major + self.destroyed
 
 
@@ -103,34 +111,74 @@ class Provenance(Options, extra="ignore"):
 
 
 class Report(BaseModel, frozen=True):
+    """An assessment's figures, as `report.json` holds them. It is a pydantic model.
+
+    A figure that cannot be known is None. docs/outputs.md says when, and has the fields inside each
+    of these.
+    """
+
     schema_version: Literal[1] = 1
+    """The version of this layout."""
     imagery: Imagery
+    """The pixel size, the shift between the dates, and the share of the ground that was
+    assessed."""
     disaster_probability: float | None
+    """The screener's chance, from 0 to 1, that the scene shows a disaster."""
     built_area_m2: BuiltArea | None
+    """The intact built area, `before` and `after`."""
     built_area_loss: float | None
+    """The share of that area that was lost: the paper's figure. Prefer `damage_share`."""
     buildings: Counts
+    """The `Counts` of each grade."""
     damage_share: Estimate | None
+    """An `Estimate` of the share of assessed building area that is major or destroyed."""
     networks_disagree: bool = False
-    """The segmenter lost far more than the grader, and `damage_share` reaches up to that."""
+    """Whether the segmenter lost far more than the grader. `damage_share` then reaches up to
+    that."""
     flood: Flood | None = None
+    """The ground that is newly under water, and the buildings in it."""
     badly_hit: Estimate | None = None
+    """An `Estimate` of how many buildings are major or destroyed."""
     people_affected: Estimate | None = None
-    """Residents of the badly hit buildings, not casualties."""
+    """An `Estimate` of how many people lived in those: residents, not casualties."""
     building_damage_usd: Estimate | None
+    """An `Estimate` of the repair cost of the buildings in view."""
     event_loss_usd: Estimate | None
+    """An `Estimate` of the repair cost and all other economic loss."""
     dollar_year: int
+    """The year whose US dollars these are."""
     loss_scope: Scope
+    """What the event loss and the severity stand for: "in_view" or "whole_event"."""
     scope_note: str
+    """`loss_scope` in a sentence."""
     severity: Severity | None
+    """"gentle", "medium" or "severe"."""
     check: Checked | None = None
-    """With one, the counts and the totals are estimates from its sample."""
+    """What `Assessment.checked` found. With it, the counts and the totals are estimates from the
+    sample."""
     weakness: Weakness | None = None
+    """Until a check, how the grader did on a past event."""
     adaptation: Gain | None = None
+    """What `Assessment.adapted` gained, and whether that was `kept`."""
     provenance: Provenance
+    """The inputs, options, model revisions and cost assumptions."""
     warnings: tuple[str, ...]
+    """Sentences to read before trusting the figures."""
 
     @classmethod
     def read(cls, path: Source) -> Self:
+        """Reads the figures of a saved result. To change one, use `Assessment.load`.
+
+        Args:
+            path: The result's `report.json`.
+
+        Raises:
+            InputError: The file is missing, is no report, or is of a later schema.
+
+        Example:
+            >>> dq.Report.read("out/town/report.json") == assessment.report
+            True
+        """
         try:
             return cls.model_validate_json(Path(path).read_bytes())
         except (OSError, ValidationError) as error:

@@ -31,19 +31,30 @@ class Building:
 
 @dataclass(frozen=True, eq=False)
 class Town:
-    """A synthetic town on two dates, in RGB on one grid."""
+    """A synthetic town on two dates, with its true labels. `draw_town` makes one."""
 
     before: NDArray[np.uint8]
+    """An RGB array (height, width, 3) of the first date."""
     after: NDArray[np.uint8]
+    """That of the second, on the same grid."""
     grades: NDArray[np.uint8]
     """Each pixel's `Grade`, or 0 where there is no building."""
     buildings: tuple[Building, ...]
+    """Each building's `footprint`, a shapely polygon in pixels, and its true `grade`."""
     path: Polygon
     """The ground that the tornado crossed, in pixels. Empty without a disaster."""
     gsd_m: float = GSD_M
+    """Metres per pixel."""
 
     def save(self, folder: str | Path) -> tuple[Path, Path]:
-        """Write both pictures and `synthetic_labels.geojson`; return the pictures' paths."""
+        """Writes both pictures as PNG, and the buildings as `synthetic_labels.geojson`.
+
+        Args:
+            folder: It is made if need be.
+
+        Returns:
+            The pictures' paths, before and after.
+        """
         before, after = Path(folder, "synthetic_before.png"), Path(folder, "synthetic_after.png")
         _write_png(before, self.before)
         _write_png(after, self.after)
@@ -60,7 +71,12 @@ class Town:
         return before, after
 
     def save_xbd(self, folder: str | Path, name: str) -> None:
-        """Write the pair in xBD's layout, under a name such as `synthetic-tornado_00000001`."""
+        """Writes the pair and its labels in the layout of the xBD dataset, to try training on.
+
+        Args:
+            folder: It gets `images` and `labels`.
+            name: An event and a number, such as `synthetic-tornado_00000001`.
+        """
         height, width = self.grades.shape
         for date, image in (("pre", self.before), ("post", self.after)):
             stem = f"{name}_{date}_disaster"
@@ -83,9 +99,16 @@ class Town:
 
 
 def draw_town(seed: int = 0, width: int = 1024, height: int = 1024, disaster: bool = True) -> Town:
-    """Draw a synthetic town before and after a tornado, or on two quiet dates.
+    """Draws a synthetic town, to try dq on. It says nothing of accuracy on real imagery.
 
-    The seed and the size fix the town: `before` is the same with and without the disaster.
+    Args:
+        seed: A whole number from 0. With the size it fixes the town, whose *before* is the same
+            with and without the disaster.
+        width, height: In pixels of 0.5 m, at least 160.
+        disaster: Whether a tornado strikes between the two dates.
+
+    Returns:
+        A `Town`.
     """
     if min(width, height) < MIN_SIDE_PX:
         raise InputError(

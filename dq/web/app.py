@@ -30,7 +30,18 @@ def build_app(
     examples: Sequence[Example] = EXAMPLES,
     saved: Path | None = None,
 ) -> gr.Blocks:
-    """`launch()` serves it on loopback, with its limits and MCP. It opens on a `saved` result."""
+    """Builds the web page and its API, as `dq app` serves them. See docs/app.md.
+
+    Args:
+        assessor: The `Assessor` that does the work.
+        run: Takes each job and its progress callback, and returns the job's result. By default the
+            job runs in this process.
+        examples: The pairs that the page offers. By default, synthetic ones.
+        saved: The `Path` of a saved result for the page to open on.
+
+    Returns:
+        A Gradio app. Its `launch()` serves it on loopback, with its limits and MCP.
+    """
     store = Store()
     origin = Origin(saved, store) if saved else None
     for network in assessor.networks.all:
