@@ -5,12 +5,18 @@ BIN := .venv/bin
 
 install: .venv/.installed
 
-.venv/.installed: pyproject.toml requirements.txt
+# The light install, without PyTorch.
+.venv/.light: pyproject.toml
 	$(PYTHON) -m venv .venv
+	$(BIN)/pip install --quiet --editable .
+	touch $@
+
+# The full one, with the tools for development.
+.venv/.installed: .venv/.light
 	$(BIN)/pip install --quiet --editable '.[dev]'
 	touch $@
 
-demo: install
+demo: .venv/.light
 	$(BIN)/dq demo
 
 test: lint browser

@@ -7,6 +7,7 @@ from typing import Annotated
 import typer
 
 from dq.errors import DqError, InputError
+from dq.models.extra import needing_full
 
 app = typer.Typer(add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
 
@@ -37,7 +38,8 @@ def upload(
 
 if __name__ == "__main__":
     try:
-        app()
+        with needing_full("Publishing"):
+            app()
     except DqError as error:
         typer.echo(f"hub_upload: {error}", err=True)
         sys.exit(2)

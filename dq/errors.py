@@ -71,3 +71,7 @@ class InputError(DqError):
 
 class ModelError(DqError):
     """A model folder or Hub repo that is missing, damaged or of a newer format."""
+
+
+class ExtraError(DqError, ImportError):
+    """Something that needs the extra `full`, such as training, in an install without it."""

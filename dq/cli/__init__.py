@@ -8,6 +8,7 @@ from dq.cli import assess, batch, check, loss, train, update
 from dq.cli.app import app as serve
 from dq.cli.options import Command, as_flag
 from dq.errors import DqError
+from dq.models.extra import needing_full
 
 app = typer.Typer(
     help="Building damage, its cost and a disaster's severity, from before and after images.",
@@ -39,7 +40,8 @@ app.add_typer(train.train, name="train")
 
 def main() -> None:
     try:
-        app(prog_name="dq")
+        with needing_full():
+            app(prog_name="dq")
     except DqError as error:
         typer.echo(f"dq: {error.worded(as_flag)}", err=True)
         sys.exit(2)

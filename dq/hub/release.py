@@ -86,8 +86,7 @@ class Release:
             f"dq/weights/{PINS_FILE}": (json.dumps(pins, indent=2) + "\n").encode(),
             # The Space gets exact versions, and those who install dq from it get the floors.
             "requirements.txt": _pinned(needs).encode(),
-            "requirements.in": needs.encode(),
-            "pyproject.toml": project.replace('"requirements.txt"', '"requirements.in"').encode(),
+            "pyproject.toml": project.encode(),
             REPOCARD_NAME: self._cards.text(SPACE, gradio=_installed("gradio")),
         }
         return Repo(SPACE, "space", files)

@@ -16,6 +16,7 @@ from platformdirs import user_cache_path
 
 from dq.errors import InputError, ModelError
 from dq.models import onnx_folder
+from dq.models.extra import has_full, needing_full
 from dq.models.settings import Calibration, Settings
 from dq.models.store import (
     ONNX_FILE,
@@ -34,7 +35,8 @@ if TYPE_CHECKING:
     from dq.models.network import Network
 
 Precision = Literal["auto", "int8", "float32"]
-"""`auto` is float32 where there is a GPU or the model has no activation ranges, else int8."""
+"""`auto` is int8, but float32 for a model without activation ranges, and on a GPU with the extra
+`full`."""
 Logits = dict[str, NDArray[np.float32]]
 _APPLE = ("Darwin", "arm64")
 # Raise it when `quantizing` builds other graphs from the same folder. Then write the shipped ones
@@ -64,7 +66,11 @@ class Runner:
         return self.load()(*images)
 
     def load(self) -> Callable[..., Logits]:
-        return _load(self)
+        what = f"Running {self.folder} at float32"
+        if self.precision == "int8":
+            what = f"{self.folder / ONNX_FOLDER} is missing, damaged or out of date. Deriving it"
+        with needing_full(what):
+            return _load(self)
 
 
 @dataclass(frozen=True)
@@ -109,7 +115,8 @@ def network_class(name: NetworkName) -> type["Network"]:
 @cache
 def _has_gpu() -> bool:
     """Asks torch, whose import takes seconds, only where a GPU is plausible."""
-    if not (shutil.which("nvidia-smi") or (platform.system(), platform.machine()) == _APPLE):
+    plausible = shutil.which("nvidia-smi") or (platform.system(), platform.machine()) == _APPLE
+    if not (plausible and has_full()):
         return False
     from dq.models.network import best_device
 

@@ -11,7 +11,7 @@ from packaging.requirements import Requirement
 
 from dq.models.store import MODEL_NAMES
 
-from .conftest import NAMESPACE, requirements_of
+from .conftest import CHECKOUT, NAMESPACE, requirements_of
 
 ZERO_GPU_TORCH = "2.13.0"  # The newest that its builder allows.
 
@@ -40,7 +40,7 @@ def test_the_space_carries_no_weights(repos):
 
 def test_the_space_pins_all_but_torch_which_zero_gpus_builder_caps(repos):
     needs = {need.name: need for need in map(Requirement, requirements_of(repos))}
-    assert len(needs) == len(re.findall(rb"^\w", repos["dq-space"].files["requirements.in"], re.M))
+    assert len(needs) == len(re.findall(r"^\w", (CHECKOUT / "requirements.txt").read_text(), re.M))
     floor = needs.pop("torch")
     assert floor.specifier.contains(ZERO_GPU_TORCH)
     for need in needs.values():

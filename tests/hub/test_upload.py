@@ -88,6 +88,13 @@ def test_an_update_drops_old_code_and_keeps_the_owners_files(hub, publish):
     assert space.files["app.py"] == (CHECKOUT / "app.py").read_bytes()
 
 
+def test_an_update_drops_a_graph_that_the_network_no_longer_has(hub, publish):
+    grader = hub.repos["model", "parts/dq-grader"] = Repo()
+    grader.commit({"onnx/gone_quantized.onnx": b"", "onnx/model.onnx": b"mine"})
+    assert "deleted onnx/gone_quantized.onnx;" in publish("parts")[2]
+    assert grader.files["onnx/model.onnx"] == b"mine"
+
+
 def test_private_makes_every_repo_private_and_keeps_the_token_out_of_the_space(hub, publish):
     lines = publish("shy", private=True, hardware="zero-a10g")
     repos = own(hub, "shy")
