@@ -134,10 +134,12 @@ def maxar(
 
 
 def demo(out: _Out = Path("out/demo"), models: Models = None) -> None:
-    """Draw a synthetic town and its tornado, and assess it."""
+    """Draw a synthetic town and its tornado, assess it, and leave files to practise on."""
     from dq.sample import draw_town
+    from dq.sample.practice import save_practice_files
 
     town = draw_town()
     typer.echo("The sample is a synthetic town, drawn by dq. Its figures show no accuracy.\n")
     before, after = map(str, town.save(out))
+    save_practice_files(town, out)
     assess(before, out, after, gsd_m=town.gsd_m, country="USA", models=models)

@@ -67,7 +67,7 @@ class Town:
             for building in self.buildings
         ]
         labels = {"type": "FeatureCollection", "name": "synthetic_labels", "features": features}
-        _write(Path(folder, "synthetic_labels.geojson"), json.dumps(labels).encode())
+        write_file(Path(folder, "synthetic_labels.geojson"), json.dumps(labels).encode())
         return before, after
 
     def save_xbd(self, folder: str | Path, name: str) -> None:
@@ -95,7 +95,7 @@ class Town:
             }
             labels = {"features": {"lng_lat": [], "xy": features}, "metadata": metadata}
             _write_png(Path(folder, "images", f"{stem}.png"), image)
-            _write(Path(folder, "labels", f"{stem}.json"), json.dumps(labels).encode())
+            write_file(Path(folder, "labels", f"{stem}.json"), json.dumps(labels).encode())
 
 
 def draw_town(seed: int = 0, width: int = 1024, height: int = 1024, disaster: bool = True) -> Town:
@@ -153,10 +153,10 @@ def draw_town(seed: int = 0, width: int = 1024, height: int = 1024, disaster: bo
 
 
 def _write_png(path: Path, image: NDArray[np.uint8]) -> None:
-    _write(path, cv2.imencode(".png", cv2.cvtColor(image, cv2.COLOR_RGB2BGR))[1].tobytes())
+    write_file(path, cv2.imencode(".png", cv2.cvtColor(image, cv2.COLOR_RGB2BGR))[1].tobytes())
 
 
-def _write(path: Path, content: bytes) -> None:
+def write_file(path: Path, content: bytes) -> None:
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
         path.write_bytes(content)
