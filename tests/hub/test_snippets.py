@@ -144,6 +144,8 @@ def runnable(line):
     match shlex.split(line, comments=True):
         case [] | ["." | "source", ".venv/bin/activate"]:
             return ":"
+        case ["pip", "install", "."]:  # It would replace the dq under test.
+            return shlex.join(["pip", "install", "--dry-run", "--no-deps", str(CHECKOUT)])
         case ["make", *targets]:
             return shlex.join(["make", "--dry-run", "-C", str(CHECKOUT), *targets])
         case ["dq", "app", *options]:
