@@ -15,6 +15,8 @@ from rasterio.windows import Window
 
 from dq import Assessment
 from dq.buildings.inventory import Buildings
+from dq.grades import GRADES
+from dq.imagery.grid import Grid
 from dq.report.layers import Layer
 from dq.sample import draw_town
 
@@ -74,9 +76,22 @@ def crowded(small: Assessment, buildings: int) -> Assessment:
     rows = random.integers(len(found), size=buildings)
     corners = shapely.bounds(found.outlines[rows])[:, :2]
     points, owners = shapely.get_coordinates(found.outlines[rows], return_index=True)
-    points += (random.uniform(0, side - 100, (buildings, 2)) - corners)[owners]
+    points += (random.integers(side - 100, size=(buildings, 2)) - corners)[owners]
     outlines = shapely.set_coordinates(found.outlines[rows], points)
-    city = Buildings(outlines, found.model_grades[rows], found.model_probabilities[rows])
+
+    def varied(values: np.ndarray) -> np.ndarray:
+        """Copies would compress better than a real city."""
+        return (values[rows] * random.uniform(0.9, 1, values[rows].shape)).astype(values.dtype)
+
+    chances = varied(found.model_probabilities)
+    city = Buildings(
+        outlines,
+        found.model_grades[rows],
+        chances / chances.sum(axis=1, keepdims=True),
+        in_water=found.in_water[rows],
+        tallies={name: varied(each) for name, each in found.tallies.items()},
+        features=varied(found.features),
+    )
     centres = shapely.points(random.uniform(0, side, (40, 2)))
     clouds = shapely.get_parts(shapely.union_all(shapely.buffer(centres, 600, quad_segs=500)))
     before, after = (np.tile(date, (4, 4, 1))[:1600, :1600] for date in findings.preview.layers[:2])
@@ -85,17 +100,24 @@ def crowded(small: Assessment, buildings: int) -> Assessment:
     return replace(small, findings=replace(findings, asked=None, close_ups=(), crops=()))
 
 
-def districts(
-    folder: Path, small: Assessment, buildings: int, count: int
-) -> tuple[Assessment, Path]:
-    """A `crowded` city, and a file of winding districts."""
-    city, random = crowded(small, buildings), np.random.default_rng(1)
-    grid, side = city.findings.grid, city.findings.grid.width
-    seeds = shapely.multipoints(random.uniform(0, side, (count, 2)))
-    cells = shapely.get_parts(shapely.voronoi_polygons(seeds)) & shapely.box(0, 0, side, side)
+def districts(folder: Path, grid: Grid, count: int) -> Path:
+    """A file of winding districts that cover a grid."""
+    seeds = shapely.multipoints(np.random.default_rng(1).random((count, 2)) * grid.shape[::-1])
+    ground = shapely.box(0, 0, grid.width, grid.height)
+    cells = shapely.get_parts(shapely.voronoi_polygons(seeds, extend_to=ground)) & ground
     cells = shapely.transform(
         shapely.segmentize(cells, 10), lambda xy: grid.to_crs(xy + 20 * np.sin(xy[:, ::-1] / 50))
     )
     names = {"name": [f"District {number}" for number in range(count)]}
     Layer("districts", cells, names, True).write_geojson(path := folder / "districts.geojson")
-    return city, path
+    return path
+
+
+def answers(result: Assessment, seed: int) -> dict[int, str]:
+    """A grade for each building of the usual sample, by chance."""
+    random = np.random.default_rng(seed)
+    return {number: GRADES[random.integers(len(GRADES))].key for number in result.sample().ids}
+
+
+def grades_table(folder: Path, grades: dict[int, str]) -> Path:
+    return _write(folder / "grades.csv", [("id", "grade"), *grades.items()])

@@ -25,12 +25,12 @@ def peak_mib() -> float:
     return peak / 2 ** (20 if sys.platform == "darwin" else 10)
 
 
-def median_s(work: Callable[[], object], repeats: int, cpu: bool = False) -> float:
-    seconds, clock = [], time.process_time if cpu else time.perf_counter
+def median_s(work: Callable[[], object], repeats: int) -> float:
+    seconds = []
     for _ in range(repeats):
-        started = clock()
+        started = time.perf_counter()
         work()
-        seconds.append(clock() - started)
+        seconds.append(time.perf_counter() - started)
     return statistics.median(seconds)
 
 
