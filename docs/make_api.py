@@ -26,7 +26,7 @@ CHAPTERS = {
     "Finding the place": "maxar_pair scan Scan report.scan.ScanReport",
     "Many pairs": "assess_batch batch.run.Batch batch.summary.RowResult Assessor web.build_app",
     "Dollars": "LossModel loss.Losses loss.Damage loss.Exposure loss.PastEvent",
-    "Errors": "DqError InputError ModelError",
+    "Errors": "DqError InputError ModelError ExtraError",
     "Synthetic data": "sample.draw_town sample.Town",
     "The networks in PyTorch": "Grader Screener Segmenter models.network.Network",
 }

@@ -6,6 +6,7 @@ Start with `assess`, which returns an `Assessment`. docs/api.md is the reference
 from importlib import import_module
 from typing import TYPE_CHECKING
 
+from dq.models.extra import needing_full
 from dq.version import __version__
 
 if TYPE_CHECKING:
@@ -15,6 +16,7 @@ if TYPE_CHECKING:
     from dq.assessor import scan as scan
     from dq.batch.run import assess_batch as assess_batch
     from dq.errors import DqError as DqError
+    from dq.errors import ExtraError as ExtraError
     from dq.errors import InputError as InputError
     from dq.errors import ModelError as ModelError
     from dq.estimate import Estimate as Estimate
@@ -36,6 +38,7 @@ _HOMES = {
     "Circumstances": "loss",
     "DqError": "errors",
     "Estimate": "estimate",
+    "ExtraError": "errors",
     "Grade": "grades",
     "Grader": "models.grader",
     "InputError": "errors",
@@ -60,6 +63,9 @@ def __dir__() -> list[str]:
 
 
 def __getattr__(name: str) -> object:
+    if name in ("loss", "sample", "web"):
+        return import_module(f"dq.{name}")
     if name not in _HOMES:
         raise AttributeError(f"module 'dq' has no attribute {name!r}")
-    return getattr(import_module(f"dq.{_HOMES[name]}"), name)
+    with needing_full(f"dq.{name}"):
+        return getattr(import_module(f"dq.{_HOMES[name]}"), name)

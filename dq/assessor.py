@@ -47,7 +47,7 @@ class Assessor:
         revision: str | None = None,
         precision: Precision = "auto",
     ) -> Self:
-        """Finds the models.
+        """Finds the models, and returns an assessor that uses them.
 
         Args:
             models: A folder of `dq-*` folders, whose gaps dq's own models fill, or the Hub user or
@@ -55,8 +55,9 @@ class Assessor:
                 else dq's own.
             revision: A branch, tag or commit that all four Hub repos have. By default the latest.
             precision: "int8" runs the networks in ONNX Runtime, on the processor. "float32" runs
-                them in PyTorch, on a GPU if there is one. "auto" is "int8", unless PyTorch has a
-                GPU or a network has no 8-bit form.
+                them in PyTorch, on a GPU if there is one, and needs the extra `full`. "auto" is
+                "int8", unless there are both that extra and a GPU, or a network has no activation
+                ranges.
 
         Raises:
             ModelError: A model is missing, damaged or of a newer format.

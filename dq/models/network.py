@@ -27,6 +27,8 @@ Config = dict[str, Any]
 class Network(nn.Module, ABC):
     """What the three networks share. Each is a torch module, for research and fine-tuning.
 
+    They need the extra `full`. Without it, `dq.Grader` and the others raise `ExtraError`.
+
     It takes batches of RGB pixels (N, H, W, 3; uint8), one per date, and returns logits. Only its
     `body` is stored, so that timm and smp find their own parameter names in the folder. Calling a
     class builds an untrained network, and `Network.from_pretrained` loads a trained one.
@@ -81,9 +83,9 @@ class Network(nn.Module, ABC):
 
         Example:
             >>> grader = dq.Grader.from_pretrained()
-            >>> outputs = grader.logits(town.before[None, :256, :256], town.after[None, :256, :256])
+            >>> outputs = grader.logits(town.before[None, :128, :128], town.after[None, :128, :128])
             >>> outputs["grades"].shape
-            (1, 4, 32, 32)
+            (1, 4, 16, 16)
         """
         outputs = self(*(torch.tensor(image, device=self.mean.device) for image in images))
         return {name: output.float().contiguous().cpu().numpy() for name, output in outputs.items()}

@@ -1,5 +1,6 @@
 """What a stranger tries first in a notebook."""
 
+import re
 import subprocess
 import sys
 
@@ -8,17 +9,24 @@ import pytest
 import dq
 
 
-def test_help_and_completion_show_the_names_without_importing_torch():
+def test_help_and_completion_need_no_torch_and_a_network_says_how_to_get_it():
     code = """
 import sys, dq
 assert "assess" in dir(dq) and "numpy" not in sys.modules
+assert dq.sample.draw_town
 from dq import *
 help(dq)
 assert "torch" not in sys.modules
+sys.modules["torch"] = sys.modules["timm"] = None  # As in a light install.
+try:
+    dq.Grader
+except dq.ExtraError as error:
+    print(error)
 """
     done = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=False)
     assert done.returncode == 0, done.stderr
     assert "before: The place before the disaster" in done.stdout
+    assert re.match(r"dq.Grader needs .*\[full\]", done.stdout.splitlines()[-1])
 
 
 def test_a_result_and_an_assessor_show_as_one_short_line(assessment, assessor):
