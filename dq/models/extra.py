@@ -6,7 +6,16 @@ from importlib.util import find_spec
 
 from dq.errors import ExtraError
 
-MODULES = ("torch", "timm", "segmentation_models_pytorch", "onnx", "onnxscript", "datasets")
+MODULES = (
+    "torch",
+    "timm",
+    "segmentation_models_pytorch",
+    "onnx",
+    "onnxscript",
+    "datasets",
+    "matplotlib",
+    "sklearn",
+)
 
 
 def has_full() -> bool:
