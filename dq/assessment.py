@@ -365,7 +365,7 @@ class Assessment:
     def _layer(self) -> Layer:
         return building_layer(self.findings, self.repair_usd, self.storeys)
 
-    @property
+    @cached_property
     def _loss_revision(self) -> str | None:
         folder = self.loss_model.folder
         return fingerprint(folder) if folder else self.loss_revision

@@ -29,7 +29,11 @@ def borders_around(lon: float, lat: float, reach_degrees: float) -> NDArray[np.f
     latitude. An edge that continues an outline follows the one before it."""
     import shapely
 
-    rings = shapely.get_rings(shapely.get_parts(_outlines()[1]))
+    countries = _outlines()[1]
+    west, south, east, north = shapely.bounds(countries).T
+    aside = abs(((west + east) / 2 - lon + 180) % 360 - 180) - (east - west) / 2
+    away = np.maximum.reduce([aside * np.cos(np.radians(lat)), south - lat, lat - north])
+    rings = shapely.get_rings(shapely.get_parts(countries[away < reach_degrees]))
     points, ring = shapely.get_coordinates(rings, return_index=True)
     points = ((points - (lon, lat) + 180) % 360 - 180) * (np.cos(np.radians(lat)), 1)
     edges: NDArray[np.float64] = np.hstack([points[:-1], points[1:]])[ring[:-1] == ring[1:]]

@@ -1,6 +1,7 @@
 """Past disasters with a known loss, to set a new one beside."""
 
 from dataclasses import dataclass
+from functools import lru_cache
 from pathlib import Path
 from typing import Self
 
@@ -71,6 +72,13 @@ class PastEvent(Frozen):
             deaths=round(event.deaths),
             severity=clusters.severity(loss_usd, event.deaths),
         )
+
+
+@lru_cache(16)  # Every page with a loss shows them.
+def for_readers(
+    events: tuple[Event, ...], economy: Economy, clusters: Clusters
+) -> tuple[PastEvent, ...]:
+    return tuple(PastEvent.of(each, economy, clusters) for each in events)
 
 
 class History(BaseModel):

@@ -15,7 +15,7 @@ from dq.loss import caveats
 from dq.loss.circumstances import Circumstances
 from dq.loss.event import Assumptions, EventLoss, Losses, from_counts, from_imagery
 from dq.loss.hazards import Hazard
-from dq.loss.history import History, PastEvent, read_history
+from dq.loss.history import History, PastEvent, for_readers, read_history
 from dq.loss.parameters import Parameters
 from dq.loss.regression import as_destroyed
 from dq.loss.repair import REPAIR_RATIOS, Damage, Exposure, Totals
@@ -205,8 +205,7 @@ class LossModel:
         history = self._history
         own = [each for each in history.noaa + history.weather if each.hazard == hazard]
         events = own if len(own) >= _FEWEST_ALIKE else history.noaa
-        economy, clusters = self.parameters.economy, self.parameters.clusters
-        return tuple(PastEvent.of(each, economy, clusters) for each in events)
+        return for_readers(tuple(events), self.parameters.economy, self.parameters.clusters)
 
     def nearest_events(
         self, loss_usd: float, deaths: int | None, count: int = 3, hazard: Hazard | None = None

@@ -1,13 +1,14 @@
 """All that the loss model has learnt, and its folder: arrays in safetensors, the rest in JSON."""
 
 import json
+from functools import lru_cache
 from pathlib import Path
 from typing import Any, Self
 
 import numpy as np
 from pydantic import Field, ValidationError, model_validator
 from safetensors import SafetensorError
-from safetensors.numpy import load_file, save
+from safetensors.numpy import load, save
 
 from dq.errors import ModelError
 from dq.loss.economy import Economy
@@ -57,27 +58,32 @@ class Parameters(Frozen):
     @classmethod
     def load(cls, folder: Path) -> Self:
         try:
-            config = json.loads((folder / CONFIG_FILE).read_bytes())
-            if (version := config["format_version"]) > FORMAT_VERSION:
+            config_json = (folder / CONFIG_FILE).read_bytes()
+            if (version := json.loads(config_json)["format_version"]) > FORMAT_VERSION:
                 raise ModelError(
                     f"{folder} is in format {version}, and this dq reads up to {FORMAT_VERSION}. "
                     "Upgrade disaster-quantifier."
                 )
-            del config["format_version"]
-            records = _records(config)
-            for key, array in load_file(folder / WEIGHTS_FILE).items():
-                prefix, _, name = key.rpartition(".")
-                records[prefix][name] = array.tolist()
-            if version == 1:
-                # It has no buildings, and its markup was fitted to costs that dq no longer uses.
-                shipped = cls.load(locate("loss", SHIPPED))
-                config |= {"stock": shipped.stock, "markup": shipped.markup}
-            return cls.model_validate(config)
+            return cls._parsed(config_json, (folder / WEIGHTS_FILE).read_bytes())
         except (OSError, ValueError, KeyError, TypeError, SafetensorError) as error:
             raise ModelError(
                 f"{folder} is damaged or is not a loss model ({_cause(error)}). "
                 "Download it again, or write it anew with dq fit."
             ) from error
+
+    @classmethod
+    @lru_cache(4)  # `dq.assess` opens its models anew for each pair.
+    def _parsed(cls, config_json: bytes, arrays: bytes) -> Self:
+        config = json.loads(config_json)
+        records = _records(config)
+        for key, array in load(arrays).items():
+            prefix, _, name = key.rpartition(".")
+            records[prefix][name] = array.tolist()
+        if config.pop("format_version") == 1:
+            # It has no buildings, and its markup was fitted to costs that dq no longer uses.
+            shipped = cls.load(locate("loss", SHIPPED))
+            config |= {"stock": shipped.stock, "markup": shipped.markup}
+        return cls.model_validate(config)
 
 
 def _records(config: dict[str, Any]) -> dict[str, dict[str, Any]]:

@@ -1,19 +1,23 @@
 """Repair cost and residents, building by building and in total over any of them."""
 
+from __future__ import annotations
+
 import math
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Self
+from typing import TYPE_CHECKING, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
-from dq.checking.estimator import Estimator, Floats, Rows
 from dq.errors import InputError
 from dq.estimate import Estimate
 from dq.grades import GRADES, HEAVY, Grade
 from dq.loss.intervals import Z_90, product, within_factor
 from dq.loss.stock import FOOTPRINT, Kind, Usual
+
+if TYPE_CHECKING:  # It brings GDAL, which a loss from counts does not need.
+    from dq.checking.estimator import Estimator, Floats, Rows
 
 # FEMA Hazus, single-family houses: none, moderate, extensive, complete. In the order of GRADES.
 REPAIR_RATIOS = np.array([0.0, 0.10, 0.447, 1.0])
