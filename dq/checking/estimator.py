@@ -7,7 +7,7 @@ so it stays open where the answers show no error. The strata's errors add in qua
 """
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Self
 
 import numpy as np
@@ -31,7 +31,8 @@ _TRUST = 0.6
 _SHIFTS = np.array([-np.inf, *np.linspace(-12, 12, 1199), np.inf])
 _LAST = len(_SHIFTS) - 1
 _CHANCES = 1 / (1 + np.exp(-np.add.outer(_SHIFTS, _TRUST * _LEVELS)))
-_SPREADS = _CHANCES * (1 - _CHANCES)
+_AGAINST = 1 - _CHANCES
+_SPREADS = _CHANCES * _AGAINST
 _SKEWS = _SPREADS * (1 - 2 * _CHANCES)
 _DISTRICT_REACH = 100
 """In steps of shift, odds of 7 to 1: how far a part with few answers may differ from the scene."""
@@ -55,6 +56,8 @@ class Estimator:
     others: Floats
     """For how many others each answers: 1 / chance - 1 if it was drawn, else NaN."""
     all_found: bool
+    _scene_shifts: dict[object, tuple[int, int, int, int]] = field(default_factory=dict)
+    """The same for every district."""
 
     @classmethod
     def of(cls, buildings: Buildings, all_found: bool) -> Self | None:
@@ -110,21 +113,24 @@ class Estimator:
             low = value - math.hypot(value - low, value - least * whole)
             high = value + math.hypot(high - value, most * whole - value)
         value = min(value, whole)
-        return Estimate(value=value, low=np.clip(low, 0, value), high=np.clip(high, value, whole))
+        return Estimate(value=value, low=min(max(low, 0), value), high=min(max(high, value), whole))
 
     def _worse(self, amounts: Floats, at: int, rows: Rows) -> Floats:
         """The amount on the buildings that are worse than `GRADES[at]`: value, low and high."""
         own, known, drawn = amounts[rows], self.known[rows], np.isfinite(self.others[rows])
         drawn_here = self.rows[rows][drawn]
-        sure = own @ (known & (self.grades[rows] > GRADES[at]))
+        grade, levels = GRADES[at].value, self.levels[rows, at]
+        sure = own @ (known & (self.grades[rows] > grade))
         value, least, most, down, up = sure, sure, sure, 0.0, 0.0
         for said in (False, True):
-            inside = ~known & ((self.predicted[rows] > GRADES[at]) == said)
+            inside = ~known & ((self.predicted[rows] > grade) == said)
             rest, squares, unsure = (
-                np.bincount(self.levels[rows, at], each * inside, len(_LEVELS))
+                np.bincount(levels, each * inside, len(_LEVELS))
                 for each in (own * ~drawn, own**2 * ~drawn, own * drawn)
             )
-            low, best, high, steady = self._shifts(amounts, at, said, self.drawn, _LAST * said)
+            if (key := (at, said, amounts[self.drawn].tobytes())) not in self._scene_shifts:
+                self._scene_shifts[key] = self._shifts(amounts, at, said, self.drawn, _LAST * said)
+            low, best, high, steady = self._scene_shifts[key]
             if len(own) < len(amounts):
                 own_low, best, own_high, _ = self._shifts(amounts, at, said, drawn_here, best)
                 low = max(own_low, min(low, best) - _DISTRICT_REACH)
@@ -141,7 +147,7 @@ class Estimator:
         self, amounts: Floats, at: int, said: bool, drawn: NDArray[np.intp], unanswered: int
     ) -> tuple[int, int, int, int]:
         """As rows of `_CHANCES`: a stratum's least, likeliest and greatest, and that to quote."""
-        drawn = drawn[(self.predicted[drawn] > GRADES[at]) == said]
+        drawn = drawn[(self.predicted[drawn] > GRADES[at].value) == said]
         weights, known = amounts[drawn] * self.others[drawn], self.known[drawn]
         if not (answers := np.count_nonzero(weights * known)):
             return 0, unanswered, _LAST, unanswered
@@ -152,7 +158,7 @@ class Estimator:
         )
 
         def excess(yes: Floats, no: Floats) -> Floats:
-            return np.asarray((1 - _CHANCES) @ yes - _CHANCES @ no)
+            return np.asarray(_AGAINST @ yes - _CHANCES @ no)
 
         best = int(np.abs(excess(yes, no)).argmin())
         # With the weight of one answer for the model, the first answer alone cannot set a total.
