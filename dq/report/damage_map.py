@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import pairwise
 
 import numpy as np
@@ -63,7 +64,7 @@ class DamageMap:
     def height(self) -> int:
         return int(self.findings.preview.after.shape[0])
 
-    @property
+    @cached_property
     def view(self) -> tuple[float, float, float, float]:
         """The left, top, width and height of the ground that was asked for, with a margin."""
         asked, size = self.findings.asked, np.array([self.width, self.height])

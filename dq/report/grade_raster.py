@@ -24,7 +24,7 @@ def write_grade_raster(findings: Findings, path: Path) -> None:
     # Neither is written to disk, where GDAL may pass over a lack of space in silence.
     with (
         warnings.catch_warnings(action="ignore", category=NotGeoreferencedWarning),
-        rasterio.Env(GDAL_CACHEMAX=64 * 2**20),
+        rasterio.Env(GDAL_CACHEMAX=64 * 2**20, COG_TMP_COMPRESSION="packbits"),
         rasterio.MemoryFile() as plain,
         rasterio.MemoryFile() as cog,
     ):

@@ -1,12 +1,14 @@
 """A scene's pictures: heat maps, thumbnails, and data URIs, so that a page needs no other file."""
 
 import io
+import weakref
 from base64 import b64encode
 from collections.abc import Mapping
 
 import cv2
 import numpy as np
 import shapely
+from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 from PIL import Image
 
@@ -18,28 +20,30 @@ from dq.pipeline.screening import Cells
 Picture = NDArray[np.uint8]
 _THUMBNAIL_PX = 512
 _INTACT = 0, 110, 170, 0
-
-
-class _Decoded(np.ndarray):
-    """Pixels that keep the JPEG they came from, so that saving again loses no more detail."""
-
-    jpeg: bytes | None = None
+_JPEGS: dict[int, bytes] = {}
+"""By a living picture's `id`, so that saving it again costs no time and loses no more detail."""
 
 
 def to_jpeg(picture: Picture) -> bytes:
-    if isinstance(picture, _Decoded) and picture.jpeg:
-        return picture.jpeg
-    bgr = cv2.cvtColor(picture, cv2.COLOR_RGB2BGR)
-    return cv2.imencode(".jpg", bgr, [cv2.IMWRITE_JPEG_QUALITY, 85])[1].tobytes()
+    """The picture must not change afterwards."""
+    if id(picture) not in _JPEGS:
+        bgr = cv2.cvtColor(picture, cv2.COLOR_RGB2BGR)
+        _keep(picture, cv2.imencode(".jpg", bgr, [cv2.IMWRITE_JPEG_QUALITY, 85])[1].tobytes())
+    return _JPEGS[id(picture)]
 
 
 def from_jpeg(jpeg: bytes) -> Picture:
     with Image.open(io.BytesIO(jpeg), formats=["JPEG"]) as image:
         if max(image.size) > LONGEST_SIDE_PX:
             raise ValueError("a picture is larger than any that dq saves")
-        picture = np.asarray(image.convert("RGB")).view(_Decoded)
-    picture.jpeg = jpeg
+        picture = np.asarray(image.convert("RGB"))
+    _keep(picture, jpeg)
     return picture
+
+
+def _keep(picture: Picture, jpeg: bytes) -> None:
+    _JPEGS[id(picture)] = jpeg
+    weakref.finalize(picture, _JPEGS.pop, id(picture), None)
 
 
 def data_uri(picture: Picture) -> str:
@@ -73,8 +77,8 @@ def heat_map(picture: Picture, cells: Cells, grid: Grid) -> Picture:
     boxes = np.round(shapely.bounds(cells.outlines) * zoom).astype(int)
     grey = cv2.cvtColor(cv2.cvtColor(picture, cv2.COLOR_RGB2GRAY), cv2.COLOR_GRAY2RGB)
     ramp = cv2.applyColorMap(np.arange(256, dtype=np.uint8), cv2.COLORMAP_PLASMA).reshape(256, 3)
-    stripes = np.add.outer(np.arange(height), np.arange(width)) * 240 // max(width, height) % 4 == 0
-    tint = np.where(stripes[..., None], np.uint8(255), grey)
+    striped, tint = np.arange(height + width - 1) * 240 // max(width, height) % 4 == 0, grey.copy()
+    tint[sliding_window_view(striped, width)] = 255  # Each row is the last, a pixel further on.
     for (left, top, right, bottom), chance in zip(boxes, cells.probabilities, strict=True):
         if np.isfinite(chance):
             tint[top:bottom, left:right] = ramp[round(255 * chance), ::-1]
