@@ -1,5 +1,7 @@
 """Options that several commands take, and the command line's words for the declared ones."""
 
+import atexit
+import gc
 from typing import Annotated, Any
 
 import typer
@@ -16,6 +18,10 @@ Cost = Annotated[float | None, typer.Option("--cost-per-m2")]
 
 class Command(TyperCommand):
     """Takes each declared option's help from its record, which is slow to import, when asked."""
+
+    def invoke(self, ctx: Any) -> Any:
+        atexit.register(gc.freeze)  # Or Python spends a fifth of the run on freeing its modules.
+        return super().invoke(ctx)
 
     def format_help(self, ctx: Any, formatter: Any) -> None:
         from dq.loss import Circumstances
