@@ -248,7 +248,9 @@ def _text(value: object) -> str:
     if isinstance(value, float):
         return _StoredNumber(int(value) if value.is_integer() else value)
     text = "" if value is None else str(value)
-    return unicodedata.normalize("NFC", text).translate(_FULL_WIDTH).strip()
+    if not text.isascii():
+        text = unicodedata.normalize("NFC", text).translate(_FULL_WIDTH)
+    return text.strip()
 
 
 # East Asian keyboards type these forms of ASCII. NFKC would also turn 10³ into 103.

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from functools import cache
 from pathlib import Path
 
 from dq.buildings.features import read_features
@@ -18,17 +19,18 @@ _VECTOR_SUFFIXES = (".geojson", ".json", ".gpkg", ".shp", ".zip", ".fgb", ".parq
 def read_edits(path: Path, buildings: Buildings) -> dict[int, Grade | None]:
     """The grades that differ from `buildings`; None where one goes back to the model's."""
     listed: dict[int, Grade] = {}
+    parse = cache(Grade.parse)  # A city's table repeats five words.
     for place, (typed, grade_text, model_text, adapted_text, corrected) in _rows(path):
         if not grade_text:
             continue
         try:
-            number, grade = parse_id(typed), Grade.parse(grade_text)
-            by_model = buildings.model_grades[buildings.row(number)]
-            if model_text and Grade.parse(model_text) != by_model:
+            number, grade = parse_id(typed), parse(grade_text)
+            by_model = int(buildings.model_grades[buildings.row(number)])
+            if model_text and parse(model_text) != by_model:
                 raise InputError("Its model_grade is not this result's. Give this result's file.")
             # A row saved before its building was corrected must not undo that. Excel spells
             # False in the user's language.
-            written = Grade.parse(adapted_text) if adapted_text else by_model
+            written = parse(adapted_text) if adapted_text else by_model
             if grade == written and corrected.lower().startswith(("0", "fa")):
                 continue
             if listed.setdefault(number, grade) != grade:
