@@ -3,6 +3,7 @@
 import json
 import os
 from collections.abc import Iterator, Mapping
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from functools import cached_property
 from operator import attrgetter
@@ -123,10 +124,10 @@ class Assessment:
             ['buildings.csv', 'buildings.geojson', 'buildings.gpkg']
         """
         folder = Path(folder)
-        with staged(
-            folder, files_in(folder, bool(self.findings.districts)), self.inputs
-        ) as scratch:
-            self.state.write(scratch / STATE_FILE)
+        names = files_in(folder, bool(self.findings.districts))
+        with staged(folder, names, self.inputs) as scratch, ThreadPoolExecutor(1) as other_core:
+            # Only this one: GDAL's and GEOS's wrappers change the warning filters of all threads.
+            stored = other_core.submit(self.state.write, scratch / STATE_FILE)
             write_grade_raster(self.findings, scratch / "damage.tif")
             (scratch / "damage.qml").write_text(raster_style(), encoding="utf-8")
             if self.districts:
@@ -138,6 +139,7 @@ class Assessment:
             (scratch / "report.html").write_text(render_page(assessment=self), encoding="utf-8")
             report = self.report.model_dump_json(indent=2)
             (scratch / "report.json").write_text(report + "\n", encoding="utf-8")
+            stored.result()
             require_corrections_kept(folder, self)
         return folder
 

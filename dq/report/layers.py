@@ -6,7 +6,9 @@ import json
 import math
 import warnings
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -134,7 +136,10 @@ def building_layer(
     columns |= beside(buildings.attributes, [*columns, "longitude", "latitude", "x_px", "y_px"])
     outlines = buildings.outlines
     if not findings.options.footprints and buildings.painted is None:
-        outlines = shapely.simplify(outlines, SMOOTHING_M / findings.scale.gsd_m)
+        simplify = partial(shapely.simplify, tolerance=SMOOTHING_M / findings.scale.gsd_m)
+        with ThreadPoolExecutor() as cores:  # It is the slowest step in saving a city.
+            parts = cores.map(simplify, np.array_split(outlines, 1 + len(outlines) // 1000))
+            outlines = np.concatenate(list(parts))
     return Layer.placed("buildings", outlines, columns, findings.grid)
 
 
