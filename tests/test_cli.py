@@ -48,3 +48,14 @@ print(*sys.modules)
         subprocess.run(arguments, check=True)  # Prepares the 8-bit networks.
     modules = subprocess.check_output(arguments, text=True).split()
     assert not {"torch", "sklearn", "pandas", "gradio", "matplotlib", "scipy"} & set(modules)
+
+
+def test_a_loss_from_counts_imports_no_geographic_library():
+    program = """
+import sys, dq.cli
+dq.cli.app(["loss", "--destroyed=500", "--country=Nepal"], standalone_mode=False)
+print(*sys.modules)
+"""
+    printed = subprocess.check_output([sys.executable, "-c", program], text=True)
+    assert "event_loss_usd" in printed
+    assert not {"rasterio", "pyproj", "shapely", "cv2"} & set(printed.split())
