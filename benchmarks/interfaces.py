@@ -87,7 +87,8 @@ class Bench:
         return dq.assess(*self._pair)
 
     def _unsaved(self) -> dq.Assessment:
-        return inputs.crowded(self._assessed, 50_000) if self._large else dq.assess(*self._pair)
+        result = dq.assess(*inputs.city(self._folder, 1, 1))
+        return inputs.crowded(result, 50_000) if self._large else result
 
     @cached_property
     def _saved(self) -> Path:
