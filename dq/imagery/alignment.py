@@ -49,7 +49,7 @@ class Alignment:
     def near(self, x: float, y: float) -> Affine:
         """BEFORE's pixels around (x, y) to AFTER's, but for the field."""
         move = self.before.onto(self.after, x, y) if self.georeferenced else self.correction
-        if np.allclose([move.a, move.b, move.d, move.e], [1, 0, 0, 1], rtol=0, atol=1e-9):
+        if max(map(abs, (move.a - 1, move.b, move.d, move.e - 1))) <= 1e-9:
             # Resampling by a fraction of a pixel would only blur AFTER.
             return Affine.translation(round(move.c), round(move.f))
         return move
@@ -146,7 +146,8 @@ def _recognised(before: Raster, after: Raster) -> tuple[Alignment, Alignment, fl
     results = [(guess, *searched(guess, len(guesses))) for guess in guesses]
     guess, best, strength, _ = max(results, key=lambda result: result[2])
     if strength < _BEYOND_IMPROVING:
-        turn = view @ _turn(results[0][3]) @ ~view
+        # A picture that matches surely as it lies is at most a step askew.
+        turn = view @ _turn(results[0][3], 1 if results[0][2] > SURE else _TURNS) @ ~view
         turned, better, _ = searched(
             replace(guesses[0], correction=guesses[0].correction @ turn), 1
         )
@@ -156,10 +157,10 @@ def _recognised(before: Raster, after: Raster) -> tuple[Alignment, Alignment, fl
     return guess, best, strength
 
 
-def _turn(views: Views) -> Affine:
+def _turn(views: Views, steps: int) -> Affine:
     """The scale and angle at which the second view fits best: roughly, and then in half steps."""
     best = Affine.identity()
-    for side_px, turns, step in ((128, _TURNS, 1), (256, 1, 0.5)):
+    for side_px, turns, step in ((128, steps, 1), (256, 1, 0.5)):
         small = views
         while small.first.valid.size > 2 * side_px**2:
             small = small.halved()

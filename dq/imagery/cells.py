@@ -10,7 +10,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
 from dq.imagery.grid import Grid
-from dq.imagery.matching import Plane, Shift, detail, spectrum, under
+from dq.imagery.matching import Plane, Shift, detail, under
 from dq.imagery.search import SURE, Views
 
 CELL_PX = 32
@@ -25,7 +25,7 @@ _LOG_ODDS = 2.5  # For each unit.
 _LEAST_EVIDENCE = 1  # Less counts as none: the cell may have changed past recognition.
 _MOST_EVIDENCE = 10  # So that no cell outvotes many.
 _BORNE_OUT = 1.2
-_FLAT = 0.002  # Noise that even featureless ground is taken to have.
+_FLAT = 8.2  # Noise that even featureless ground is taken to have.
 
 
 def cell_shifts(views: Views, start: Shift) -> Plane:
@@ -58,9 +58,9 @@ def _evidence(first: Plane, views: Views, anchor: Shift) -> Plane:
         sliding_window_view(plane, (side, side))[::CELL_PX, ::CELL_PX]
         for plane, side in ((first, CELL_PX), (second, CELL_PX + rim))
     )
-    shape = around.shape[2:]
-    cross = spectrum(cells, shape).conj() * spectrum(around, shape)
-    surfaces = np.fft.irfft2(cross)[..., : rim + 1, : rim + 1]
+    surfaces = np.empty((rows, columns, rim + 1, rim + 1), np.float32)
+    for cell in np.ndindex(rows, columns):
+        cv2.matchTemplate(around[cell], cells[cell], cv2.TM_CCORR, surfaces[cell])
     return np.asarray(surfaces / (surfaces.std(axis=(2, 3), keepdims=True) + _FLAT), np.float32)
 
 

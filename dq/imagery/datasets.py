@@ -8,6 +8,7 @@ from contextlib import contextmanager
 
 import numpy as np
 import rasterio
+from PIL.PngImagePlugin import PngImageFile
 from rasterio.errors import NodataShadowWarning, NotGeoreferencedWarning, RasterioError
 from rasterio.io import DatasetReader
 
@@ -43,9 +44,8 @@ _MOST_BLOCK_BYTES = 2**30
 _CACHE_BYTES = 64 * 2**20, 2**30
 _ROWS_IN_USE = 2 * 1500  # A row of windows, on both dates.
 _OPTIONS = {
-    # By default the rest of a truncated JPEG is filled with grey, and that of a PNG with black.
-    "GDAL_ERROR_ON_LIBJPEG_WARNING": True,
-    "GDAL_PNG_WHOLE_IMAGE_OPTIM": False,
+    "GDAL_ERROR_ON_LIBJPEG_WARNING": True,  # Or the rest of a truncated JPEG would be grey.
+    "GDAL_PNG_WHOLE_IMAGE_OPTIM": False,  # See `reading`.
 }
 _WEB_OPTIONS = {
     # Otherwise GDAL would remember a failure, or half a block, for the life of the process.
@@ -89,12 +89,15 @@ def require_plain_image(source: Source) -> None:
 
 
 @contextmanager
-def reading(dataset: DatasetReader, name: str) -> Iterator[None]:
+def reading(dataset: DatasetReader, name: str, whole: bool) -> Iterator[None]:
     # A file in strips is decoded from edge to edge, so its cache holds a whole row of windows.
     in_strips = dataset.block_shapes[0][1] == dataset.width
     needed = in_strips * _ROWS_IN_USE * dataset.width * _pixel_bytes(dataset)
+    options = {"GDAL_CACHEMAX": int(np.clip(needed, *_CACHE_BYTES))}
+    # Twice as fast, but it would fill the rest of a truncated file with black.
+    options["GDAL_PNG_WHOLE_IMAGE_OPTIM"] = whole and _is_sound_png(dataset)
     try:
-        with _settings(dataset.name, GDAL_CACHEMAX=int(np.clip(needed, *_CACHE_BYTES))):
+        with _settings(dataset.name, **options):
             yield
     except RasterioError as error:
         if dataset.name.startswith("/vsi"):  # Not chained: GDAL's message quotes the signature.
@@ -104,8 +107,20 @@ def reading(dataset: DatasetReader, name: str) -> Iterator[None]:
         raise InputError(f"{name} is damaged or cut short. Download or export it again.") from error
 
 
+def _is_sound_png(dataset: DatasetReader) -> bool:
+    """A local file, whose every chunk is there and has its checksum."""
+    if dataset.driver != "PNG":
+        return False
+    try:
+        with PngImageFile(dataset.name) as file:
+            file.verify()
+    except (OSError, SyntaxError, ValueError):
+        return False
+    return True
+
+
 def _settings(address: str, **more: int) -> rasterio.Env:
-    return rasterio.Env(**_OPTIONS, **_WEB_OPTIONS if address.startswith("/vsi") else {}, **more)
+    return rasterio.Env(**_OPTIONS | more, **_WEB_OPTIONS if address.startswith("/vsi") else {})
 
 
 def _unopened(source: Source, drivers: Sequence[str], cause: str) -> InputError:

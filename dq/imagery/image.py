@@ -25,16 +25,32 @@ class Image:
     @property
     def shown(self) -> NDArray[np.uint8]:
         """The pixels for a reader: black where nothing was imaged."""
-        return self.pixels if self.valid.all() else self.pixels * self.valid[..., None]
+        return self.over(np.zeros_like(self.pixels))
+
+    def over(self, ground: NDArray[np.uint8]) -> NDArray[np.uint8]:
+        """The pixels, with those of `ground` where nothing was imaged."""
+        if self.valid.all():
+            return self.pixels
+        return np.asarray(cv2.copyTo(self.pixels, self.valid.view(np.uint8), ground.copy()), np.uint8)
 
     def warped(self, to_image: Affine, grid: Grid) -> "Image":
         """The image on a grid of about its own scale, whose pixels `to_image` places on it."""
         # OpenCV counts from pixel centres.
         matrix = to_matrix(Affine.translation(-0.5, -0.5) @ to_image @ Affine.translation(0.5, 0.5))
         size = grid.width, grid.height
+        whole = np.abs(matrix - matrix.round()).max() <= 1e-5
+        (a, b, left), (d, e, top) = matrix.round().astype(int).tolist()
+        if whole and (a, b, d, e) == (1, 0, 0, 1):
+            part = np.s_[max(top, 0) : max(top + size[1], 0), max(left, 0) : max(left + size[0], 0)]
+            if (valid := self.valid[part]).size:
+                above, beside = max(-top, 0), max(-left, 0)
+                below, beyond = size[1] - above - valid.shape[0], size[0] - beside - valid.shape[1]
+                rims = above, below, beside, beyond
+                pixels = cv2.copyMakeBorder(self.pixels[part], *rims, cv2.BORDER_REPLICATE)
+                valid = cv2.copyMakeBorder(valid.view(np.uint8), *rims, cv2.BORDER_CONSTANT)
+                return Image(np.asarray(pixels, np.uint8), valid.view(bool), grid)
         nearest = cv2.WARP_INVERSE_MAP | cv2.INTER_NEAREST
-        cubic = cv2.WARP_INVERSE_MAP | cv2.INTER_CUBIC
-        flags = nearest if np.allclose(matrix, matrix.round(), rtol=0, atol=1e-5) else cubic
+        flags = nearest if whole else cv2.WARP_INVERSE_MAP | cv2.INTER_CUBIC
         pixels = cv2.warpAffine(self.pixels, matrix, size, None, flags, cv2.BORDER_REPLICATE)
         valid = cv2.warpAffine(self.valid.view(np.uint8), matrix, size, None, nearest)
         return Image(np.asarray(pixels, np.uint8), valid > 0, grid)

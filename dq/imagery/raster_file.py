@@ -121,6 +121,8 @@ class RasterFile:
         if not self.is_small:
             return self._decode(window, columns, rows)
         pixels, valid = (layer[window.toslices()] for layer in self._whole)
+        if valid.shape == (rows, columns):
+            return pixels, valid
         return (
             np.asarray(cv2.resize(pixels, (columns, rows), interpolation=cv2.INTER_AREA), np.uint8),
             np.asarray(
@@ -145,7 +147,7 @@ class RasterFile:
             bands, valid = self._read_bands(window, columns, rows, Resampling.nearest)
             rgba = self._palette[bands[0]]
             pixels, valid = np.ascontiguousarray(rgba[..., :3]), valid & (rgba[..., 3] > 0)
-        return pixels, (valid & ~_padding(pixels)).view(np.uint8)
+        return pixels, _without_padding(valid, pixels).view(np.uint8)
 
     def _read_bands(
         self, window: Window | None, columns: int, rows: int, resampling: Resampling
@@ -171,7 +173,7 @@ class RasterFile:
         shown = self._bands.shown
         part = {"window": window, "out_shape": (len(shown), rows, columns)}
         valid = np.ones((rows, columns), bool)
-        with reading(dataset, self.name):
+        with reading(dataset, self.name, whole=window is None):
             bands = dataset.read(shown, resampling=resampling, **part)
             # GDAL's mask heeds alpha only as the last of two or four bands, and without nodata.
             flags = dataset.mask_flag_enums[shown[0] - 1]
@@ -184,8 +186,10 @@ class RasterFile:
         return bands, valid
 
 
-def _padding(pixels: NDArray[np.uint8]) -> NDArray[np.bool_]:
-    """Black areas that the file does not mark as missing, with the fringe that JPEG gives them."""
+def _without_padding(valid: NDArray[np.bool_], pixels: NDArray[np.uint8]) -> NDArray[np.bool_]:
+    """Less black areas that the file does not mark as missing, and the fringe of JPEG's."""
+    if pixels[:: _PADDING_PX // 2, :: _PADDING_PX // 2, 1].min() > _BLACK:
+        return valid
     black = cv2.inRange(pixels, np.zeros(3, np.uint8), np.full(3, _BLACK, np.uint8))
     core = cv2.erode(black, np.ones((_PADDING_PX,) * 2, np.uint8))
-    return cv2.dilate(core, np.ones((_PADDING_PX + 4,) * 2, np.uint8)) > 0
+    return valid & (cv2.dilate(core, np.ones((_PADDING_PX + 4,) * 2, np.uint8)) == 0)
