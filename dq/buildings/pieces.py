@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from dq.buildings.separation import Ids
 from dq.buildings.tallies import Evidence, Tallies, summed
-from dq.buildings.tracing import Outlines, trace
+from dq.buildings.tracing import Outlines, pixels_of, trace
 from dq.imagery.windows import Box
 
 Seam = tuple[str, int, int]
@@ -30,7 +30,7 @@ def cut_pieces(ids: Ids, window: Box, core: Box, evidence: Evidence) -> Pieces:
     """The buildings of `ids`, which covers `window`, as far as they lie in `core`."""
     inner = core.within(window)
     own = ids[inner.slices]
-    rows, columns = np.nonzero(own > 0)
+    rows, columns = pixels_of(own > 0)
     owners = own[rows, columns]
     present = np.flatnonzero(np.bincount(owners))
     index = np.full(ids.max() + 1, -1)

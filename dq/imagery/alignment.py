@@ -38,9 +38,26 @@ class Alignment:
     """For plain pictures, one map for the whole of them."""
     field: Field | None = None
     """What each place adds to that."""
-    matched: bool = False
-    shift_px: Shift = (0, 0)
-    """How far the middle of the ground was found from where it was expected."""
+    recognised: bool = False
+    """Whether the content bears out the map for the whole."""
+    focus: BaseGeometry | None = None
+    """See `align`."""
+
+    @property
+    def matched(self) -> bool:
+        return self.recognised or bool(self._central_match)
+
+    @property
+    def shift_px(self) -> Shift:
+        """How far the middle of the ground was found from where it was expected."""
+        centre = self.before.centre[0]
+        x, y = (self.correction @ tuple(centre + (self._central_match or 0)) - centre).tolist()
+        return x, y
+
+    @property
+    def _central_match(self) -> Shift | None:
+        whole = shapely.box(0, 0, self.before.width, self.before.height)
+        return self.field.central_match(self.focus or whole) if self.field else None
 
     @property
     def georeferenced(self) -> bool:
@@ -89,11 +106,10 @@ def align(
     trust = strength or (0 if same_place else None)
     read_after = partial(whole.sample, after)
     field = Field(before, read_after, gsd_m or _USUAL_GSD_M, trust, tuple(pinned_px), corner_px)
-    shift = field.central_match(focus or shapely.box(0, 0, before.grid.width, before.grid.height))
-    if not shift and trust is None and field.compared:
+    found = replace(whole, field=field, recognised=bool(strength), focus=focus)
+    if trust is None and not found.matched and field.compared:
         raise _mismatch(before, after, whole.georeferenced)
-    x, y = np.subtract(whole.correction @ tuple(np.add(centre, shift or 0)), centre).tolist()
-    return replace(whole, field=field, matched=bool(shift or strength), shift_px=(x, y))
+    return found
 
 
 def _require_overlap(before: Raster, after: Raster) -> None:

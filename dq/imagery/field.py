@@ -20,6 +20,7 @@ from dq.imagery.image import Image
 from dq.imagery.matching import Match, Plane, Shift
 from dq.imagery.raster import Raster
 from dq.imagery.search import LIKELY, SURE, Read, Views
+from dq.imagery.threads import Lock
 from dq.imagery.windows import Box
 
 REACH_M = 180
@@ -79,6 +80,7 @@ class Field:
         self._tree = shapely.STRtree([shapely.box(*block.sides) for block, _ in self._blocks])
         self._own: dict[int, _Fit | None] = {}
         self._settled: dict[int, _Fit | None] = {}
+        self._lock = Lock()
         self.compared = False
         """Some ground that was read shows on both dates."""
 
@@ -109,6 +111,8 @@ class Field:
             if fit := self._fit(index):
                 corner = to_before @ Affine.translation(place.left, place.top)
                 part = self._shifted(fit, corner, place.width, place.height)
+                if place == whole and part.valid.all():
+                    return part
                 gaps = ~image.valid[place.slices]
                 cv2.copyTo(part.pixels, gaps.view(np.uint8), image.pixels[place.slices])
                 image.valid[place.slices] |= part.valid
@@ -133,7 +137,8 @@ class Field:
 
     def _fit(self, index: int) -> _Fit | None:
         if index not in self._settled:
-            self._settled[index] = self._settle(index)
+            with self._lock:
+                self._settled[index] = self._settle(index)
         return self._settled[index]
 
     def _settle(self, index: int) -> _Fit | None:

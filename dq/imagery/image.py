@@ -8,6 +8,7 @@ from affine import Affine
 from numpy.typing import NDArray
 
 from dq.imagery.grid import Grid, to_matrix
+from dq.imagery.windows import Box
 
 
 @dataclass(frozen=True)
@@ -25,13 +26,18 @@ class Image:
     @property
     def shown(self) -> NDArray[np.uint8]:
         """The pixels for a reader: black where nothing was imaged."""
-        return self.over(np.zeros_like(self.pixels))
+        return self.over(np.zeros(self.pixels.shape, np.uint8))
 
     def over(self, ground: NDArray[np.uint8]) -> NDArray[np.uint8]:
         """The pixels, with those of `ground` where nothing was imaged."""
         if self.valid.all():
             return self.pixels
-        return np.asarray(cv2.copyTo(self.pixels, self.valid.view(np.uint8), ground.copy()), np.uint8)
+        return np.asarray(
+            cv2.copyTo(self.pixels, self.valid.view(np.uint8), ground.copy()), np.uint8
+        )
+
+    def cut(self, box: Box) -> "Image":
+        return Image(self.pixels[box.slices], self.valid[box.slices], Grid(box.width, box.height))
 
     def warped(self, to_image: Affine, grid: Grid) -> "Image":
         """The image on a grid of about its own scale, whose pixels `to_image` places on it."""

@@ -73,6 +73,9 @@ class Pair:
         first = self.before.sample(*view)
         return first, first if self.after_only else self.alignment.sample(self.after, *view)
 
+    def sample_before(self, to_working: Affine, width: int, height: int) -> Image:
+        return self.before.sample(self.to_before @ to_working, width, height)
+
     def sample_after(self, to_working: Affine, width: int, height: int) -> Image:
         return self.alignment.sample(self.after, self.to_before @ to_working, width, height)
 

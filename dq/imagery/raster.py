@@ -1,10 +1,9 @@
 """One date's image, from whatever it comes as: a file, a URL, a folder of tiles or STAC items."""
 
 import math
-import threading
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any, Self
+from typing import Self
 
 import shapely
 from affine import Affine
@@ -19,6 +18,7 @@ from dq.imagery.mosaic import Mosaic
 from dq.imagery.raster_file import RasterFile
 from dq.imagery.sources import Source, shown
 from dq.imagery.stretch import Levels, Stretch, stretch_alike
+from dq.imagery.threads import Lock
 from dq.imagery.windows import Box
 
 _STRETCH_SAMPLE_PX = 512, 16  # Along a side: of the image, and at least of each tile.
@@ -49,7 +49,7 @@ class Raster:
         self.grid = self._ground.grid
         self.date = listing.date or self._files[0].date
         self._unstretched = [file for file in self._files if file.deep]
-        self._lock = threading.Lock()
+        self._lock = Lock()
         if not any_size:
             self.require_within_limit()
 
@@ -58,12 +58,6 @@ class Raster:
 
     def __exit__(self, *_: object) -> None:
         self.close()
-
-    def __getstate__(self) -> dict[str, Any]:
-        return {key: value for key, value in vars(self).items() if key != "_lock"}
-
-    def __setstate__(self, state: dict[str, Any]) -> None:
-        vars(self).update(state, _lock=threading.Lock())
 
     def close(self) -> None:
         with self._lock:

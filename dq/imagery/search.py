@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import partial
 
 import cv2
 import numpy as np
@@ -10,6 +11,7 @@ from affine import Affine
 
 from dq.imagery.image import Image
 from dq.imagery.matching import Match, Shift, halved, match, match_closely, under
+from dq.imagery.threads import at_once
 
 # Strengths of a match, chosen on xBD's training pairs.
 LIKELY = 2.8
@@ -39,7 +41,8 @@ class Views:
     ) -> "Views":
         rim = 4 * math.ceil(reach_px / 4)  # To be halved twice.
         wide = view @ Affine.translation(-rim, -rim)
-        return cls(before(view, width, height), after(wide, width + 2 * rim, height + 2 * rim))
+        size = width + 2 * rim, height + 2 * rim
+        return cls(*at_once(partial(before, view, width, height), partial(after, wide, *size)))
 
     @property
     def share_ground(self) -> bool:

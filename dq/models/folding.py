@@ -10,6 +10,8 @@ from torch.nn import functional
 
 from dq.models.network import Network, named
 
+_LANES = 16  # The fast kernels need a multiple of so many output channels.
+
 
 def folded(network: Network) -> nn.Module:
     """A copy for export. Its pictures' sides must be even."""
@@ -23,6 +25,9 @@ def folded(network: Network) -> nn.Module:
         for name, norm in list(parent.named_children()):
             if isinstance(norm, BatchNormAct2d):
                 setattr(parent, name, nn.Sequential(_as_convolution(norm), norm.act))
+    for name, head in list(network.named_modules()) if network.dates > 1 else ():
+        if isinstance(head, nn.Conv2d) and head.out_channels < _LANES and head.padding == (1, 1):
+            network.set_submodule(name, _WideHead(head))
     name, stem = next((n, m) for n, m in network.named_modules() if isinstance(m, nn.Conv2d))
     if (stem.kernel_size, stem.stride) != ((7, 7), (2, 2)):
         return network
@@ -36,6 +41,19 @@ def _as_convolution(norm: nn.BatchNorm2d) -> nn.Conv2d:
     identity = nn.Conv2d(width, width, 1, groups=width, bias=False).eval()
     nn.init.ones_(identity.weight)
     return nn.utils.fuse_conv_bn_eval(identity, norm)
+
+
+class _WideHead(nn.Module):
+    """A 3 x 3 head with few outputs, as one with `_LANES`."""
+
+    def __init__(self, head: nn.Conv2d) -> None:
+        super().__init__()
+        assert head.bias is not None
+        self.width, copies = head.out_channels, torch.arange(_LANES) % head.out_channels
+        self.weight, self.bias = nn.Parameter(head.weight[copies]), nn.Parameter(head.bias[copies])
+
+    def forward(self, features: Tensor) -> Tensor:
+        return torch.conv2d(features, self.weight, self.bias, padding=1)[:, : self.width]
 
 
 class _OnBlocks(nn.Module):

@@ -1,6 +1,6 @@
 """dq's own network: finds the buildings in *before* and grades them against *after*."""
 
-from typing import ClassVar
+from typing import ClassVar, cast
 
 import timm
 import torch
@@ -8,8 +8,8 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from dq.grades import GRADES
-from dq.models.network import Config, Network
-from dq.models.settings import Calibration, Settings
+from dq.models.network import Config, Network, Step
+from dq.models.settings import HANDED_ON, PER_DATE, Calibration, Settings
 
 _FIRST_OUTPUTS = {"outlines": 2, "grades": 8, "hidden": 16}
 """Every grader has these, and one whose `config.json` names no outputs has no others."""
@@ -51,6 +51,19 @@ class Grader(Network):
     def build(self, imagenet: bool) -> nn.Module:
         outputs = self.config.get("outputs", _FIRST_OUTPUTS)
         return _Siamese(self.config["encoder"], list(outputs), imagenet)
+
+    def _stages(self) -> tuple[Step, ...]:
+        """Features pass between them with their channels last, as pixels do."""
+        body = cast(_Siamese, self.body)
+
+        def describe(before: Tensor) -> dict[str, Tensor]:
+            first = body.describe(self._scaled(before))
+            return first | {name: first[name].permute(0, 2, 3, 1) for name in HANDED_ON}
+
+        def compare(after: Tensor, *features: Tensor) -> dict[str, Tensor]:
+            return body.compare(self._scaled(after), *(x.permute(0, 3, 1, 2) for x in features))
+
+        return describe, compare
 
 
 def _conv(inputs: int, outputs: int, kernel: int = 3, dilation: int = 1) -> nn.Sequential:
@@ -133,11 +146,30 @@ class _Siamese(nn.Module):
             both = self._describe(torch.cat([before, after]))
             first, second = ({k: v.chunk(2)[date] for k, v in both.items()} for date in (0, 1))
             outlines, standing = self._outline(both).chunk(2)
-            return {"outlines": outlines, **self._compare(first, second), "standing": standing}
-        first, second = self._describe(before), self._describe(after)
-        logits = {"outlines": self._outline(first), **self._compare(first, second)}
-        logits["features"] = second["at_16"]
+            logits = self._compare(first, second) | _on_both_dates(first, second)
+            return {"outlines": outlines, **logits, "standing": standing}
+        first = self.describe(before)
+        second = self.compare(after, *(first[name] for name in HANDED_ON))
+        logits = first | second | _on_both_dates(first, second)
         return {name: logits[name] for name in self.outputs}
+
+    def in_stages(self, before: Tensor, after: Tensor) -> _Date:
+        """In place of `forward`, for export: each stage's outputs, under its number."""
+        first = self.describe(before)
+        stages = first, self.compare(after, *(first[name] for name in HANDED_ON))
+        return {f"{n}/{k}": v for n, stage in enumerate(stages) for k, v in stage.items()}
+
+    def describe(self, before: Tensor) -> _Date:
+        """The first stage: all that *before* alone tells."""
+        date = self._describe(before)
+        return {"outlines": self._outline(date)} | {k: v for k, v in date.items() if k != "at_4"}
+
+    def compare(self, after: Tensor, *features: Tensor) -> _Date:
+        """The second stage, which may be given any part of the first's ground."""
+        date = self._describe(after)
+        logits = self._compare(dict(zip(HANDED_ON, features, strict=True)), date)
+        logits |= {name: date[name] for name in PER_DATE if name in date}
+        return logits | ({"features": date["at_16"]} if "features" in self.outputs else {})
 
     def _describe(self, image: Tensor) -> _Date:
         at_4, at_8, at_16 = self.encoder(image)
@@ -168,6 +200,8 @@ class _Siamese(nn.Module):
         logits = {"grades": self.grade_head(self.grade_8(context, self.dropout(fine)))}
         if "flood" in self.outputs:
             logits["flood"] = self.flood_head(self.flood_8(context, torch.cat(both("at_8"), dim=1)))
-        return logits | {
-            name: torch.cat(both(name), dim=1) for name in self.outputs if name in first
-        }
+        return logits
+
+
+def _on_both_dates(first: _Date, second: _Date) -> _Date:
+    return {name: torch.cat([first[name], second[name]], 1) for name in PER_DATE if name in first}

@@ -2,6 +2,8 @@
 
 import json
 from abc import ABC, abstractmethod
+from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import Any, ClassVar, Self
 
@@ -22,6 +24,7 @@ IMAGENET_STD = (0.229, 0.224, 0.225)
 
 Config = dict[str, Any]
 """`config.json`, as the network's own library reads it."""
+Step = Callable[..., dict[str, Tensor]]
 
 
 class Network(nn.Module, ABC):
@@ -67,10 +70,20 @@ class Network(nn.Module, ABC):
             *images: A batch (N, H, W, 3) of RGB values from 0 to 255 for each date: before and
                 after for the grader, and one for the others.
         """
-        scaled = [(image.permute(0, 3, 1, 2).float() - self.mean) / self.std for image in images]
-        return named(self.body(*scaled))
+        return named(self.body(*map(self._scaled, images)))
+
+    def _scaled(self, image: Tensor) -> Tensor:
+        return (image.permute(0, 3, 1, 2).float() - self.mean) / self.std
+
+    def _stages(self) -> tuple[Step, ...]:
+        """The parts that the pipeline runs one by one."""
+        return (self,)
 
     @torch.inference_mode()
+    def _on_arrays(self, step: Step, *inputs: NDArray[Any]) -> dict[str, NDArray[np.float32]]:
+        outputs = step(*(torch.tensor(array, device=self.mean.device) for array in inputs))
+        return {name: output.float().contiguous().cpu().numpy() for name, output in outputs.items()}
+
     def logits(self, *images: NDArray[np.uint8]) -> dict[str, NDArray[np.float32]]:
         """Runs the network on NumPy arrays, on whichever device holds the weights.
 
@@ -87,8 +100,7 @@ class Network(nn.Module, ABC):
             >>> outputs["grades"].shape
             (1, 4, 16, 16)
         """
-        outputs = self(*(torch.tensor(image, device=self.mean.device) for image in images))
-        return {name: output.float().contiguous().cpu().numpy() for name, output in outputs.items()}
+        return self._on_arrays(self, *images)
 
     def predict(self, *images: NDArray[np.uint8]) -> list[NDArray[np.float32]]:
         """The first three of `Network.logits` at most, as a list. Every grader has those.
@@ -166,6 +178,11 @@ class Network(nn.Module, ABC):
         (folder / WEIGHTS_FILE).write_bytes(save(weights, metadata={"format": "pt"}))
         (folder / CONFIG_FILE).write_text(json.dumps(self.config, indent=2) + "\n")
         self.settings.write(folder)
+
+
+def stages(network: Network) -> list[Callable[..., dict[str, NDArray[np.float32]]]]:
+    """As `dq.models.runtime.Runner.load` gives them."""
+    return [partial(network._on_arrays, step) for step in network._stages()]
 
 
 def named(outputs: Tensor | dict[str, Tensor]) -> dict[str, Tensor]:

@@ -22,6 +22,7 @@ from pydantic import TypeAdapter, ValidationError
 from dq.errors import ModelError
 from dq.models.folding import folded
 from dq.models.network import Network
+from dq.models.stages import cut_in_stages
 from dq.models.store import RANGES_FILE
 
 Ranges = dict[str, tuple[float, float]]
@@ -54,7 +55,8 @@ def store_ranges(
     (folder / RANGES_FILE).write_text("{\n" + ",\n".join(lines) + "\n}\n")
 
 
-def write_onnx(network: Network, folder: Path, target: Path) -> None:
+def write_onnx(network: Network, folder: Path, *targets: Path) -> None:
+    """`targets` has one file for each stage."""
     model, path = _export(network), folder / RANGES_FILE
     try:
         ranges = TypeAdapter(Ranges).validate_json(path.read_bytes())
@@ -71,7 +73,7 @@ def write_onnx(network: Network, folder: Path, target: Path) -> None:
         save_tensors_data(TensorsData(quantization.CalibrationMethod.MinMax, spans), cache)
         quantization.quantize_static(
             model,
-            target,
+            targets[0],
             calibration_cache_path=cache,
             quant_format=quantization.QuantFormat.QOperator,
             op_types_to_quantize=_QUANTIZED,
@@ -81,6 +83,9 @@ def write_onnx(network: Network, folder: Path, target: Path) -> None:
             # Without VNNI, x86 sums pairs of products in 16 bits; 7-bit weights cannot overflow.
             reduce_range=True,
         )
+    if len(targets) > 1:
+        for stage, target in zip(cut_in_stages(onnx.load(targets[0])), targets, strict=True):
+            onnx.save(stage, target)
 
 
 def _alike_on_both_dates(ranges: Ranges) -> Ranges:
@@ -102,6 +107,8 @@ def _export(network: Network) -> onnx.ModelProto:
     )
     images = tuple(torch.zeros((*shape, 3), dtype=torch.uint8) for _ in range(network.dates))
     plain, shapes = folded(network), {"images": (axes,) * network.dates}
+    if in_stages := getattr(plain.body, "in_stages", None):
+        plain.get_submodule("body").forward = in_stages
     names = list(plain(*images))
     with _quietly():
         program = torch.onnx.export(plain, images, dynamic_shapes=shapes, verbose=False)

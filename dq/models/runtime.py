@@ -3,6 +3,7 @@
 import os
 import platform
 import shutil
+import threading
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from functools import cache
@@ -19,7 +20,6 @@ from dq.models import onnx_folder
 from dq.models.extra import has_full, needing_full
 from dq.models.settings import Calibration, Settings
 from dq.models.store import (
-    ONNX_FILE,
     ONNX_FOLDER,
     RANGES_FILE,
     SHIPPED,
@@ -28,6 +28,7 @@ from dq.models.store import (
     fingerprint,
     hash_with,
     locate,
+    onnx_files,
     repo_name,
 )
 
@@ -38,15 +39,17 @@ Precision = Literal["auto", "int8", "float32"]
 """`auto` is int8, but float32 for a model without activation ranges, and on a GPU with the extra
 `full`."""
 Logits = dict[str, NDArray[np.float32]]
+Stage = Callable[..., Logits]
 _APPLE = ("Darwin", "arm64")
 # Raise it when `quantizing` builds other graphs from the same folder. Then write the shipped ones
 # again, with `dq quantize dq/weights`.
-_EXPORT_VERSION = 3
+_EXPORT_VERSION = 4
+_LOADING = threading.Lock()  # Or two threads would each load a network, or derive it at once.
 
 
 @dataclass(frozen=True)
 class Runner:
-    """One network, called with a batch of RGB pixels per date. It loads on first use."""
+    """One network, called with a batch of RGB pixels. It loads on first use."""
 
     name: NetworkName
     folder: Path
@@ -62,14 +65,16 @@ class Runner:
             precision = "int8" if (folder / RANGES_FILE).exists() and not _has_gpu() else "float32"
         return cls(name, folder, precision, Settings.read(folder), fingerprint(folder))
 
-    def __call__(self, *images: NDArray[np.uint8]) -> Logits:
-        return self.load()(*images)
+    def __call__(self, images: NDArray[np.uint8]) -> Logits:
+        return self.load()[0](images)
 
-    def load(self) -> Callable[..., Logits]:
+    def load(self) -> list[Stage]:
+        """The grader has two stages. The first takes *before*, and the second takes *after* and
+        the features that the first has `HANDED_ON`."""
         what = f"Running {self.folder} at float32"
         if self.precision == "int8":
             what = f"{self.folder / ONNX_FOLDER} is missing, damaged or out of date. Deriving it"
-        with needing_full(what):
+        with _LOADING, needing_full(what):
             return _load(self)
 
 
@@ -124,15 +129,16 @@ def _has_gpu() -> bool:
 
 
 @cache
-def _load(runner: Runner) -> Callable[..., Logits]:
+def _load(runner: Runner) -> list[Stage]:
     if runner.precision == "float32":
-        from dq.models.network import best_device
+        from dq.models.network import best_device, stages
 
-        return network_class(runner.name).from_pretrained(runner.folder).on(best_device()).logits
-    return load_onnx(prepared(runner) / ONNX_FILE)
+        return stages(network_class(runner.name).from_pretrained(runner.folder).on(best_device()))
+    folder = prepared(runner)
+    return [load_onnx(folder / name) for name in onnx_files(runner.name)]
 
 
-def load_onnx(path: Path) -> Callable[..., Logits]:
+def load_onnx(path: Path) -> Stage:
     import onnxruntime
 
     options = onnxruntime.SessionOptions()
@@ -177,7 +183,7 @@ def quantize(runner: Runner, folder: Path) -> None:
 
     network = network_class(runner.name).from_pretrained(runner.folder)
     with onnx_folder.writing(folder, _origin(runner)) as scratch:
-        write_onnx(network, runner.folder, scratch / ONNX_FILE)
+        write_onnx(network, runner.folder, *(scratch / name for name in onnx_files(runner.name)))
 
 
 def _origin(runner: Runner) -> onnx_folder.Origin:

@@ -12,8 +12,8 @@ from dq.models.settings import Settings
 class Segmenter(Network):
     """The `Network` that marks the intact buildings of one image.
 
-    PSPNet on DenseNet-121's first two blocks. Its logits are (N, 1, H, W). The pyramid pools over
-    the whole input, so it is trained and run on windows of one size.
+    PSPNet on ResNet-18's first two stages. Its logits are (N, 1, H, W). The pyramid pools over the
+    whole input, so it is trained and run on windows of one size.
     """
 
     name = "segmenter"
@@ -21,9 +21,9 @@ class Segmenter(Network):
     default_config: ClassVar[Config] = {
         "_model_class": "PSPNet",
         "encoder_weights": None,  # With any other, smp would first download ImageNet's.
-        "encoder_name": "tu-densenet121.tv_in1k",
+        "encoder_name": "tu-resnet18.tv_in1k",
         "encoder_depth": 3,
-        "psp_out_channels": 128,
+        "psp_out_channels": 64,
         "psp_dropout": 0.1,
         "classes": 1,
     }

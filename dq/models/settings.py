@@ -10,6 +10,10 @@ from dq.models.store import SETTINGS_FILE
 FORMAT_VERSION = 2
 NO_IMAGE = 116
 """The grey that stands for a *before* that there is not."""
+PER_DATE = ("hidden", "built", "rubble", "scale")
+"""The grader's outputs that each date has on its own."""
+HANDED_ON = ("at_8", "at_16", "roofs")
+"""The features of *before* that the grader's first stage hands to its second."""
 
 
 class Calibration(BaseModel):

@@ -23,7 +23,6 @@ SETTINGS_FILE = "dq.json"
 RANGES_FILE = "activation_ranges.json"
 PINS_FILE = "pins.json"
 ONNX_FOLDER = "onnx"
-ONNX_FILE = "model_quantized.onnx"
 GRAPHS = "*_quantized.onnx"  # A network in several parts has a file for each.
 MANIFEST_FILE = "manifest.json"
 # Nothing else is fetched, so no pickle ever is.
@@ -36,6 +35,12 @@ Location = str | os.PathLike[str]
 def repo_name(name: ModelName) -> str:
     """The name of a model's folder, and of its Hub repo."""
     return f"dq-{name}"
+
+
+def onnx_files(name: NetworkName) -> list[str]:
+    """One graph for each stage, in order."""
+    stems = ("before_model", "after_model") if name == "grader" else ("model",)
+    return [f"{stem}_quantized.onnx" for stem in stems]
 
 
 def locate(name: ModelName, models: Location | None = None, revision: str | None = None) -> Path:

@@ -10,16 +10,18 @@ from numpy.typing import NDArray
 
 from dq.buildings.separation import Ids, separate
 from dq.buildings.tallies import FEATURE_STRIDE, LAYER_STRIDE, Evidence
+from dq.buildings.tracing import pixels_of
 from dq.grades import GRADES
 from dq.imagery.image import Image
 from dq.imagery.windows import Box
 from dq.models.runtime import Logits, Runner
-from dq.models.settings import NO_IMAGE, Calibration
+from dq.models.settings import Calibration
+from dq.pipeline.comparing import STRIDE, Cells, Comparison, any_in_cells, describe, padded
 from dq.pipeline.flood import new_water
 from dq.pipeline.visibility import dark, smoke
 
-STRIDE = 16
 _HIDDEN_ABOVE = -1.0  # A logit. To grade through cloud is worse than to leave a roof out.
+_RUBBLE_ABOVE = -0.4  # A logit. No less can count as restored; see `Maps.totals`.
 _RING_CELLS = 4  # How far around a building its ground counts, as a standard deviation.
 Layer = NDArray[np.float32]
 
@@ -33,22 +35,27 @@ class Maps:
     after: Image
 
     @classmethod
-    def of(cls, grader: Runner, before: Image | None, after: Image) -> "Maps":
-        dates = (
-            filled(before, after)
-            if before
-            else (np.full_like(after.pixels, NO_IMAGE), after.pixels)
+    def of(cls, grader: Runner, image: Image) -> "Maps":
+        """Of one image, as if nothing had changed."""
+        first = describe(grader, image.pixels)
+        return cls(Comparison.plan(grader, first, *[image.pixels] * 2, None).logits(), image, image)
+
+    def near_buildings(self, calibration: Calibration) -> Cells:
+        """Where *before* may show a building or its ruin. The first stage's logits suffice."""
+        shape = self.logits["hidden"].shape[1:]
+        cells = any_in_cells(
+            self.logits["outlines"][0] > _logit(calibration.building_threshold), shape
         )
-        first, second = map(_padded, dates)
-        logits = grader(first[None], second[None])
-        return cls({name: batch[0] for name, batch in logits.items()}, before, after)
+        if "rubble" in self.logits:
+            cells |= any_in_cells(self.logits["rubble"][0] > _RUBBLE_ABOVE, shape)
+        return cells
 
     def buildings(self, calibration: Calibration) -> Ids:
         """A patch whose mean chance is nearer the threshold than 1 is a rock, a car or a yard."""
         (building, edge), threshold = self.logits["outlines"], calibration.building_threshold
         built = self._above(building, _logit(threshold)) & self._clear(0)
         ids = separate(built, self._above(edge, _logit(calibration.edge_threshold)))
-        rows, columns = np.nonzero(built)
+        rows, columns = pixels_of(built)
         owners, stride = ids[rows, columns], self._stride(building)
         chances = _chance(building[rows // stride, columns // stride])
         doubtful = (np.bincount(owners, chances - (1 + threshold) / 2) < 0)[owners]
@@ -114,12 +121,12 @@ class Maps:
         roofs, cloud = self.logits["outlines"][0], self.logits["hidden"].max(axis=0)
         covered = self._obscured | (self._at(roofs, self._stride(flood)) > 0)
         covered |= self._at(cloud, self._stride(flood)) > _HIDDEN_ABOVE
-        return new_water(_chance(flood), covered, _padded(self.before.pixels))
+        return new_water(_chance(flood), covered, padded(self.before.pixels))
 
     @cached_property
     def _obscured(self) -> NDArray[np.bool_]:
         images = filled(self.before, self.after) if self.before else [self.after.pixels]
-        dates = list(map(_padded, images))
+        dates = list(map(padded, images))
         cells = dark(dates)
         if "built" in self.logits:
             cells |= smoke(dates, self.logits["built"][-len(dates) :].min(axis=0) > 0)
@@ -144,11 +151,6 @@ class Maps:
         return self._at(layer, 1)[:height, :width] > bar
 
 
-def _padded(pixels: NDArray[np.uint8]) -> NDArray[np.uint8]:
-    below, beside = (-length % STRIDE for length in pixels.shape[:2])
-    return np.asarray(cv2.copyMakeBorder(pixels, 0, below, 0, beside, cv2.BORDER_REFLECT), np.uint8)
-
-
 def _chance(logits: Layer) -> Layer:
     return np.asarray((1 + np.tanh(logits / 2)) / 2)
 
@@ -159,11 +161,4 @@ def _logit(chance: float) -> float:
 
 def filled(before: Image, after: Image) -> tuple[NDArray[np.uint8], NDArray[np.uint8]]:
     """Each date's gaps show the other's pixels: black beside a roof would look like a change."""
-
-    def fill(own: Image, other: Image) -> NDArray[np.uint8]:
-        if own.valid.all():
-            return own.pixels
-        gaps = (~own.valid).view(np.uint8)
-        return np.asarray(cv2.copyTo(other.pixels, gaps, own.pixels.copy()), np.uint8)
-
-    return fill(before, after), fill(after, before)
+    return before.over(after.pixels), after.over(before.pixels)

@@ -1,12 +1,12 @@
 """Runs the networks' work: overlapped with reading, and on a GPU that may have to be booked."""
 
+from collections import deque
 from collections.abc import Callable, Generator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextvars import ContextVar
 from typing import Any, TypeVar
 
 _Part = TypeVar("_Part")
-_Read = TypeVar("_Read")
 _Result = TypeVar("_Result")
 
 gpu_call: ContextVar[Callable[[Any, int], Any] | None] = ContextVar("gpu_call", default=None)
@@ -20,13 +20,14 @@ def on_gpu(step: Callable[[], _Result], windows: int) -> _Result:
     return call(step, windows) if call else step()
 
 
-def read_ahead(
-    read: Callable[[_Part], _Read], parts: Sequence[_Part]
-) -> Generator[_Read, None, None]:
-    """`map`, with the next part being read meanwhile. Close it before the files that it reads."""
-    with ThreadPoolExecutor(1) as reader:
-        coming = reader.submit(read, parts[0])
-        for part in parts[1:]:
-            ready, coming = coming.result(), reader.submit(read, part)
+def ahead(
+    work: Callable[[_Part], _Result], parts: Sequence[_Part], threads: int = 1
+) -> Generator[_Result, None, None]:
+    """`map`, with the next parts being worked on meanwhile. Close it before what `work` reads."""
+    with ThreadPoolExecutor(threads) as pool:
+        coming = deque(pool.submit(work, part) for part in parts[:threads])
+        for part in parts[threads:]:
+            ready = coming.popleft().result()
+            coming.append(pool.submit(work, part))
             yield ready
-        yield coming.result()
+        yield from (future.result() for future in coming)

@@ -86,7 +86,7 @@ def supposed_scale(before: Raster, grader: Runner) -> Scale:
                 Affine.translation(box.left, box.top) @ ~Affine.scale(zoom), *size
             )
             whole = Box(0, 0, image.grid.width, image.grid.height)
-            totals.update(Maps.of(grader, image, image).totals(whole, image.valid))
+            totals.update(Maps.of(grader, image).totals(whole, image.valid))
         gsd_m = float(np.clip(gsd_m * math.exp(_guess(totals)), *_GUESSED_GSD_M))
         guesses.append(gsd_m)
     gsd_m = round(geometric_mean(guesses), 2)

@@ -22,7 +22,7 @@ from dq.models.runtime import Runner
 from dq.pipeline.findings import Input
 from dq.pipeline.options import Options, Progress
 from dq.pipeline.preview import on_preview, shrunk
-from dq.pipeline.reading import gpu_call, on_gpu, read_ahead
+from dq.pipeline.reading import ahead, gpu_call, on_gpu
 from dq.pipeline.scale import Scale, stated_scale
 from dq.pipeline.screening import Cells, screen
 
@@ -97,7 +97,7 @@ def _screened(
         view = to_raster @ Affine.translation(area.left, area.top)
         return raster.sample(view, area.width, area.height)
 
-    with closing(read_ahead(read, areas)) as images:
+    with closing(ahead(read, areas)) as images:
         for area, image in zip(areas, images, strict=True):
             place = on_preview(area, extent)
             cells, chances = screen(image, area, screener.settings.gsd_m, screener)

@@ -16,6 +16,8 @@ from dq.models.runtime import Runner
 _LEAST_IMAGED = 0.25
 Sample = Callable[[Affine, int, int], Image]
 """Reads an image of the given width and height, whose pixels the transform places on a grid."""
+Screened = tuple[list[Box], NDArray[np.float64]]
+"""Cells, and the chance of a disaster in each."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,10 +37,8 @@ def read_coarse(sample: Sample, area: Box, gsd_m: float, screener: Runner) -> Im
     return sample(Affine.translation(area.left, area.top) @ to_area, width, height)
 
 
-def screen(
-    image: Image, area: Box, gsd_m: float, screener: Runner
-) -> tuple[list[Box], NDArray[np.float64]]:
-    """The cells of an area that `read_coarse` read, and the chance of a disaster in each."""
+def screen(image: Image, area: Box, gsd_m: float, screener: Runner) -> Screened:
+    """Of an area that `read_coarse` read."""
     side, zoom = screener.settings.window_px, gsd_m / screener.settings.gsd_m
     x, y = image.grid.width / area.width, image.grid.height / area.height
     cells, windows = area.cut(round(side / zoom)), {}
@@ -60,7 +60,8 @@ def disaster_chances(screener: Runner, windows: NDArray[np.uint8]) -> NDArray[np
 
 def _window(pixels: NDArray[np.uint8], valid: NDArray[np.bool_], side: int) -> NDArray[np.uint8]:
     if not valid.all():  # Black would look burnt.
-        pixels = np.where(valid[..., None], pixels, pixels[valid].mean(axis=0).astype(np.uint8))
+        pixels = pixels.copy()
+        pixels[~valid] = cv2.mean(pixels, valid.astype(np.uint8))[:3]
     below, beside = (max(0, side - length) for length in valid.shape)
     padded = cv2.copyMakeBorder(pixels, 0, below, 0, beside, cv2.BORDER_REFLECT)
     return np.asarray(cv2.resize(padded, (side, side), interpolation=cv2.INTER_AREA), np.uint8)

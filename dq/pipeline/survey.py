@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import closing, contextmanager
+from contextlib import contextmanager
 from dataclasses import replace
 from functools import partial
 
@@ -31,12 +31,13 @@ from dq.pipeline.findings import Findings, Input
 from dq.pipeline.options import Options, Progress
 from dq.pipeline.order import require_dates_in_order, require_ruins_last
 from dq.pipeline.preview import Preview, on_preview, worst_hit
-from dq.pipeline.reading import on_gpu, read_ahead
+from dq.pipeline.reading import ahead, on_gpu
 from dq.pipeline.scale import Scale, scale_by_after, stated_scale, supposed_scale
 from dq.pipeline.screening import Cells
 from dq.pipeline.window import Patch, Surveyor, Task
 
 SMALLEST_BUILDING_M2 = 8
+_WINDOWS_AT_ONCE = 2
 
 
 def survey(
@@ -90,8 +91,10 @@ def survey(
             buildings = _found(surveyor, patches)
         else:
             buildings = _given(surveyor, patches, footprints, rows)
-        cells = np.array([rectangle(cell) for patch in patches for cell in patch.cells], object)
-        chances = np.concatenate([patch.chances for patch in patches])
+        cells = np.array(
+            [rectangle(cell) for patch in patches for cell in patch.screened[0]], object
+        )
+        chances = np.concatenate([patch.screened[1] for patch in patches])
         intact_px = np.sum([patch.intact_px for patch in patches], axis=0, dtype=float)
         intact_px *= pair.to_before.determinant
         water = np.concatenate([patch.water for patch in patches])
@@ -159,7 +162,7 @@ def lay_together(
 ) -> tuple[Pair, Scale]:
     scale = stated_scale(before, options.gsd_m)
     require_fine(before.name, scale.gsd_m if scale else None)
-    alignment = Alignment(before.grid, after.grid, matched=True)
+    alignment = Alignment(before.grid, after.grid, recognised=True)
     if before is not after:
         alignment = align(before, after, scale.gsd_m if scale else None, options.same_place, aoi)
     suppose = partial(supposed_scale, before, networks.grader)
@@ -171,8 +174,7 @@ def lay_together(
 
 
 def _look_at(tasks: Sequence[Task], surveyor: Surveyor) -> Iterable[Patch]:
-    with closing(read_ahead(surveyor.read, tasks)) as readings:
-        yield from map(surveyor.look, readings)
+    return ahead(surveyor, tasks, _WINDOWS_AT_ONCE)
 
 
 def _found(surveyor: Surveyor, patches: Sequence[Patch]) -> Buildings:

@@ -1,8 +1,12 @@
 """All that is done to one window. Windows depend on nothing but the pair."""
 
-from dataclasses import dataclass, field
+import math
+from concurrent.futures import Executor, ThreadPoolExecutor
+from dataclasses import dataclass, field, replace
+from functools import partial
 
 import numpy as np
+import shapely
 from affine import Affine
 from numpy.typing import NDArray
 from rasterio.features import geometry_mask
@@ -10,14 +14,18 @@ from shapely.geometry.base import BaseGeometry
 
 from dq.buildings.footprints import tally_footprints
 from dq.buildings.pieces import Pieces, cut_pieces
+from dq.buildings.tallies import Evidence
 from dq.buildings.tracing import Outlines, rectangle, trace_mask
+from dq.imagery.grid import Grid
 from dq.imagery.image import Image
 from dq.imagery.pair import Pair
 from dq.imagery.windows import Box
 from dq.models.runtime import Networks
-from dq.pipeline.grading import STRIDE, Maps, filled
+from dq.models.settings import NO_IMAGE, Calibration
+from dq.pipeline.comparing import STRIDE, Cells, Comparison, describe
+from dq.pipeline.grading import Maps
 from dq.pipeline.preview import Preview, on_preview, shrunk
-from dq.pipeline.screening import read_coarse, screen
+from dq.pipeline.screening import Sample, Screened, read_coarse, screen
 from dq.pipeline.segmenting import segment
 
 CASCADE_THRESHOLD = 0.2
@@ -42,34 +50,20 @@ class Patch:
     """See `Findings.asked`."""
     unseen: Outlines
     preview: Preview
-    cells: list[Box] = field(default_factory=list)
-    chances: NDArray[np.float64] = field(default_factory=lambda: np.zeros(0))
-    pieces: Pieces = field(default_factory=Pieces)
-    """With footprints, one tally for each of the task's and no outlines."""
+    screened: Screened = field(default_factory=lambda: ([], np.zeros(0)))
     seen_px: int = 0
     intact_px: tuple[float, float] = (0, 0)
     """Before and after."""
     water: Outlines = field(default_factory=lambda: np.empty(0, object))
     totals: dict[str, float] = field(default_factory=dict)
     """See `Maps.totals`."""
-
-
-@dataclass(frozen=True, eq=False)
-class Reading:
-    """A window's pixels. `dates` is None if it is not to be graded."""
-
-    task: Task
-    window: Box
-    dates: tuple[Image, Image] | None
-    cells: list[Box] = field(default_factory=list)
-    chances: NDArray[np.float64] = field(default_factory=lambda: np.zeros(0))
-    glimpse: tuple[Image, Image] | None = None
-    """In place of `dates`, for the preview."""
+    pieces: Pieces = field(default_factory=Pieces)
+    """With footprints, one tally for each of the task's and no outlines."""
 
 
 @dataclass(frozen=True, eq=False)
 class Surveyor:
-    """`read` alone touches the files, so that it can run ahead of `look`."""
+    """Threads may share it, and each call keeps two busy."""
 
     pair: Pair
     networks: Networks
@@ -78,76 +72,98 @@ class Surveyor:
     cascade: bool = False
 
     def __call__(self, task: Task) -> Patch:
-        return self.look(self.read(task))
+        pair, core = self.pair, task.core
+        if self.aoi is not None and not self.aoi.intersects(rectangle(core)):
+            return self._passed_over(core, None)
+        screened = self._screened(core, pair.sample_after) if self.cascade else None
+        if screened and not (screened[1] >= CASCADE_THRESHOLD).any():
+            return replace(self._passed_over(core, self._glimpse(core)), screened=screened)
+        with ThreadPoolExecutor(1) as beside:
+            return self._graded(task, screened, beside)
 
-    def read(self, task: Task) -> Reading:
-        pair, core, screener = self.pair, task.core, self.networks.screener
+    def _graded(self, task: Task, screened: Screened | None, beside: Executor) -> Patch:
+        """The grader runs in this thread, and all that need not wait for it runs `beside`."""
+        pair, core, networks = self.pair, task.core, self.networks
         # In step with the grader's stride, so that it sees a building alike in any window.
         window = core.grown(_MARGIN_PX, pair.extent).snapped(STRIDE)
-        if self.aoi is not None and not self.aoi.intersects(rectangle(core)):
-            return Reading(task, window, None)
-        coarse = read_coarse(pair.sample_after, core, pair.working_gsd_m, screener)
-        cells, chances = screen(coarse, core, pair.working_gsd_m, screener)
-        if self.cascade and not (chances >= CASCADE_THRESHOLD).any():
-            return Reading(task, window, None, cells, chances, self._glimpse(core))
-        return Reading(task, window, pair.read(window), cells, chances)
+        view = Affine.translation(window.left, window.top), window.width, window.height
+        inner, coming = core.within(window), beside.submit(pair.sample_after, *view)
+        before = coming.result() if pair.after_only else pair.sample_before(*view)
+        if not before.valid.any():
+            return self._passed_over(core, (before.cut(inner), coming.result().cut(inner)))
 
-    def look(self, reading: Reading) -> Patch:
-        task, core, networks = reading.task, reading.task.core, self.networks
-        place = on_preview(core, self.pair.extent)
-        preview, asked = Preview.blank(place), self._asked(reading)
-        if reading.dates is None or not reading.dates[0].valid.any():
-            if reading.glimpse:
-                preview.before[:], preview.after[:] = (date.shown for date in reading.glimpse)
-            whole, outlines = np.array([rectangle(core)]), trace_mask(asked, core)
-            return Patch(core, outlines, whole, preview, reading.cells, reading.chances)
+        earlier = before.pixels if before.valid.all() else before.over(coming.result().pixels)
+        screening = beside.submit(
+            lambda: screened or self._screened(core, partial(_coarse, coming.result().cut(inner)))
+        )
+        stood = beside.submit(self._intact, earlier[inner.slices])
+        given = np.full_like(earlier, NO_IMAGE) if pair.after_only else earlier
+        first, after = describe(networks.grader, given), coming.result()
+        maps, later = Maps(first, None if pair.after_only else before, after), after.over(earlier)
 
-        inner = core.within(reading.window)
-        before, after = reading.dates
-        maps = Maps.of(networks.grader, None if self.pair.after_only else before, after)
-        evidence = maps.evidence(inner)
+        wanted = None if pair.after_only else _wanted(maps, task, window, networks.calibration)
+        comparison = Comparison.plan(networks.grader, first, given, later, wanted)
+        looked_at = np.zeros(before.valid.shape, bool)
+        for box in comparison.boxes:
+            looked_at[box.slices] = True
+        stands = beside.submit(
+            lambda: self._intact(later[inner.slices], stood.result(), looked_at[inner.slices])
+        )
+        ids = (
+            None
+            if task.footprints is not None
+            else beside.submit(maps.buildings, networks.calibration)
+        )
+        maps = replace(maps, logits=comparison.logits())
+
+        dates = before.cut(inner), after.cut(inner)
+        asked, evidence = self._asked(core, dates), maps.evidence(inner)
         seen = evidence.seen
         seen &= asked
-        if task.footprints is None:
-            ids = maps.buildings(networks.calibration)
-            pieces = cut_pieces(ids, reading.window, core, evidence)
+        if ids:
+            pieces = beside.submit(cut_pieces, ids.result(), window, core, evidence)
         else:
-            pieces = Pieces(tallies=tally_footprints(task.footprints, core, evidence))
-
-        water = maps.water()
-        intact = [self._intact(pixels[inner.slices], seen) for pixels in filled(before, after)]
-        pictures = [date.shown[inner.slices] for date in reading.dates]
-        for layer, whole in zip(preview.layers, (*pictures, *intact), strict=True):
-            layer[:] = shrunk(whole, place)
-        visible = [seen[cell.within(core).slices].mean() >= _LEAST_SEEN for cell in reading.cells]
+            pieces = beside.submit(_pieces_of_footprints, task, evidence)
+        masks = stood.result(), stands.result()
+        intact = [mask & shrunk(seen, Box(0, 0, *mask.shape[::-1])) for mask in masks]
+        place, water = on_preview(core, pair.extent), maps.water()
+        cells, chances = screening.result()
+        visible = [seen[cell.within(core).slices].mean() >= _LEAST_SEEN for cell in cells]
         return Patch(
             core,
             trace_mask(asked, core),
             trace_mask(~seen, core),
-            preview,
-            reading.cells,
-            np.where(visible, reading.chances, np.nan),
-            pieces,
+            Preview(*(shrunk(layer, place) for layer in (*(d.shown for d in dates), *intact))),
+            (cells, np.where(visible, chances, np.nan)),
             int(np.count_nonzero(seen)),
             (float(intact[0].mean() * seen.size), float(intact[1].mean() * seen.size)),
             trace_mask(seen & (False if water is None else water[inner.slices]), core),
             maps.totals(inner, seen),
+            pieces.result(),
         )
 
-    def _intact(self, pixels: NDArray[np.uint8], seen: NDArray[np.bool_]) -> NDArray[np.bool_]:
+    def _passed_over(self, core: Box, dates: tuple[Image, Image] | None) -> Patch:
+        """`dates` show the core, at any scale."""
+        place = on_preview(core, self.pair.extent)
+        preview = Preview.blank(place)
+        if dates:
+            preview.before[:], preview.after[:] = (shrunk(date.shown, place) for date in dates)
+        asked = trace_mask(self._asked(core, dates), core)
+        return Patch(core, asked, np.array([rectangle(core)]), preview)
+
+    def _screened(self, core: Box, sample: Sample) -> Screened:
+        gsd_m, screener = self.pair.working_gsd_m, self.networks.screener
+        return screen(read_coarse(sample, core, gsd_m, screener), core, gsd_m, screener)
+
+    def _intact(self, pixels: NDArray[np.uint8], *wanted: NDArray[np.bool_]) -> NDArray[np.bool_]:
+        """Only near the `wanted` masks, if there are any. The first is at the segmenter's scale."""
         if self.pair.after_only:  # The segmenter's figure is a loss, which takes two dates.
             return np.zeros((1, 1), bool)
-        mask = segment(self.networks.segmenter, pixels, self.pair.working_gsd_m)
-        return np.asarray(mask & shrunk(seen, Box(0, 0, mask.shape[1], mask.shape[0])))
+        near = wanted[0] | shrunk(wanted[1], Box(0, 0, *wanted[0].shape[::-1])) if wanted else None
+        return segment(self.networks.segmenter, pixels, self.pair.working_gsd_m, near)
 
-    def _asked(self, reading: Reading) -> NDArray[np.bool_]:
-        core = reading.task.core
-        if dates := reading.dates:
-            imaged = (dates[0].valid | dates[1].valid)[core.within(reading.window).slices]
-        elif dates := reading.glimpse:
-            imaged = shrunk(dates[0].valid | dates[1].valid, core)
-        else:
-            imaged = np.zeros((core.height, core.width), bool)
+    def _asked(self, core: Box, dates: tuple[Image, Image] | None) -> NDArray[np.bool_]:
+        imaged = shrunk(dates[0].valid | dates[1].valid if dates else np.zeros((1, 1), bool), core)
         if self.aoi is None or not imaged.any():
             return np.asarray(imaged)
         part = self.aoi.intersection(rectangle(core.grown(1, self.pair.extent)))
@@ -161,3 +177,29 @@ class Surveyor:
         shrink = Affine.scale(core.width / place.width, core.height / place.height)
         view = self.pair.to_before @ Affine.translation(core.left, core.top) @ shrink
         return self.pair.sample(view, place.width, place.height)
+
+
+def _wanted(maps: Maps, task: Task, window: Box, calibration: Calibration) -> Cells:
+    """The cells of a window in which its core has a building, found or given."""
+    found = maps.near_buildings(calibration)
+    given = () if task.footprints is None else shapely.bounds(task.footprints).astype(int).tolist()
+    for sides in given:
+        found[_in_cells(Box(*sides).grown(1, task.core), window)] = True
+    wanted = np.zeros_like(found)
+    wanted[_in_cells(task.core, window)] = True
+    return wanted & found
+
+
+def _in_cells(box: Box, window: Box) -> tuple[slice, slice]:
+    left, top, right, bottom = np.divide(box.within(window).sides, STRIDE)
+    return np.s_[int(top) : math.ceil(bottom), int(left) : math.ceil(right)]
+
+
+def _coarse(image: Image, _view: Affine, width: int, height: int) -> Image:
+    place = Box(0, 0, width, height)
+    return Image(shrunk(image.pixels, place), shrunk(image.valid, place), Grid(width, height))
+
+
+def _pieces_of_footprints(task: Task, evidence: Evidence) -> Pieces:
+    assert task.footprints is not None
+    return Pieces(tallies=tally_footprints(task.footprints, task.core, evidence))
