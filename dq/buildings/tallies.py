@@ -30,21 +30,35 @@ class Evidence:
         owners: NDArray[np.intp],
         count: int,
     ) -> Tallies:
-        seen, cells = self.seen[rows, columns], (rows // LAYER_STRIDE, columns // LAYER_STRIDE)
-        layers = {name: layer[cells] * seen for name, layer in self.layers.items()}
-        weights = {"pixels": None, "seen": seen, **layers}
-        tallies = {name: np.bincount(owners, w, count).astype(float) for name, w in weights.items()}
+        seen = self.seen[rows, columns]
+        tallies = {"pixels": np.bincount(owners, minlength=count).astype(float)}
+        rows, columns, owners = rows[seen], columns[seen], owners[seen]
+        tallies["seen"] = np.bincount(owners, minlength=count).astype(float)
+        owner, row, column, pixels = _runs(owners, rows // LAYER_STRIDE, columns // LAYER_STRIDE)
+        for name, layer in self.layers.items():
+            sums = np.bincount(owner, layer[row, column] * pixels, count)
+            tallies[name] = sums.astype(float)
         if self.features is not None:
             channels, *shape = self.features.shape
-            places = owners[seen], rows[seen] // FEATURE_STRIDE, columns[seen] // FEATURE_STRIDE
+            *places, pixels = _runs(owners, rows // FEATURE_STRIDE, columns // FEATURE_STRIDE)
             keys = np.ravel_multi_index(places, (max(count, 1), *shape))
-            keys, pixels = np.unique(keys, return_counts=True)
+            keys, runs = np.unique(keys, return_inverse=True)
             owner, row, column = np.unravel_index(keys, (max(count, 1), *shape))
-            parts = self.features[:, row, column].T * pixels[:, None].astype(np.float32)
+            parts = self.features[:, row, column].T * np.bincount(runs, pixels)[:, None].astype(
+                "f4"
+            )
             present, starts = np.unique(owner, return_index=True)
             tallies["features"] = np.zeros((count, channels), np.float32)
             tallies["features"][present] = np.add.reduceat(parts, starts)
         return tallies
+
+
+def _runs(*columns: NDArray[np.intp]) -> list[NDArray[np.intp]]:
+    """A table's rows less those that repeat the one before, and then how often each stood."""
+    new = np.ones(len(columns[0]), bool)
+    new[1:] = np.logical_or.reduce([column[1:] != column[:-1] for column in columns])
+    starts = np.flatnonzero(new)
+    return [*(column[starts] for column in columns), np.diff(starts, append=len(new))]
 
 
 def summed(parts: Iterable[tuple[NDArray[np.intp], Tallies]], count: int) -> Tallies:

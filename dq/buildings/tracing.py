@@ -55,7 +55,7 @@ def pixels_of(mask: NDArray[np.bool_]) -> tuple[NDArray[np.intp], NDArray[np.int
 
 def _polygons(mask: NDArray[np.bool_], left: int, top: int) -> list[_Rings]:
     """OpenCV follows pixels' centres. Those of their quarters round to the pixels' corners."""
-    quartered = cv2.resize(mask.view(np.uint8), None, None, 2, 2, cv2.INTER_NEAREST)
+    quartered = np.multiply(mask, 0x0101, dtype=np.uint16, order="C").view(np.uint8).repeat(2, 0)
     offset = 2 * left + 1, 2 * top + 1
     rings, tree = cv2.findContours(
         quartered, cv2.RETR_CCOMP, cv2.CHAIN_APPROX_SIMPLE, offset=offset

@@ -129,8 +129,9 @@ class Field:
         x, y = (fit.between(plane, to_before, width, height) for plane in cv2.split(added + rim))
         x += np.arange(width, dtype=np.float32)
         y += np.arange(height, dtype=np.float32)[:, None]
-        layers = wide.pixels, wide.valid.view(np.uint8)
-        pixels, valid = (cv2.remap(layer, x, y, cv2.INTER_NEAREST) for layer in layers)
+        pixels, valid = cv2.remap(wide.pixels, x, y, cv2.INTER_NEAREST), np.ones(x.shape, np.uint8)
+        if not wide.valid.all():
+            cv2.remap(wide.valid.view(np.uint8), x, y, cv2.INTER_NEAREST, valid)
         if fit.seams.any():
             valid[fit.between(fit.seams, to_before, width, height) > 0.5] = 0
         return Image(np.asarray(pixels, np.uint8), valid > 0, Grid(width, height))

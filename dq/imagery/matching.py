@@ -7,7 +7,8 @@ tried, so a match never wraps round.
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import lru_cache, partial, reduce
+from typing import Any
 
 import cv2
 import numpy as np
@@ -58,10 +59,11 @@ def under(first: Image, second: Image, shift_px: Shift) -> Affine:
 def halved(image: Image) -> Image:
     size = math.ceil(image.grid.width / 2), math.ceil(image.grid.height / 2)
     below, beside = (length % 2 for length in image.grid.shape)
-    even = (
-        cv2.copyMakeBorder(layer, 0, below, 0, beside, cv2.BORDER_REPLICATE)
-        for layer in (image.pixels, image.valid.view(np.uint8))
-    )
+    even: Sequence[NDArray[Any]] = image.pixels, image.valid.view(np.uint8)
+    if below or beside:
+        even = [
+            cv2.copyMakeBorder(each, 0, below, 0, beside, cv2.BORDER_REPLICATE) for each in even
+        ]
     pixels, valid = (cv2.resize(layer, size, interpolation=cv2.INTER_AREA) for layer in even)
     return Image(np.asarray(pixels, np.uint8), valid > 0, Grid(*size))
 
@@ -79,11 +81,6 @@ def detail(image: Image) -> Plane:
 def brightness(pixels: NDArray[np.uint8]) -> Plane:
     levels = np.log(np.arange(256, dtype=np.float32) + 10)
     return np.asarray(cv2.LUT(cv2.cvtColor(pixels, cv2.COLOR_RGB2GRAY), levels), np.float32)
-
-
-def spectrum(planes: Plane, shape: Sequence[int]) -> NDArray[np.complex64]:
-    # Without a norm, NumPy works in double precision, at a third of the speed.
-    return np.asarray(np.fft.rfft2(planes, shape, norm="ortho"), np.complex64)
 
 
 def _inside(valid: NDArray[np.bool_]) -> NDArray[np.bool_]:
@@ -119,11 +116,11 @@ def _cues(image: Image) -> tuple[list[Plane], list[Plane], list[Plane]]:
 def _correlation(first: Sequence[Plane], second: Sequence[Plane]) -> Plane:
     """For each shift, in units of its noise. Half whitened, spectra bear changed ground best."""
     shape = [2 * cv2.getOptimalDFTSize((side + 1) // 2) for side in second[0].shape]
-    one, other = (spectrum(np.array(planes), shape) for planes in (first, second))
-    powers = (np.abs(one) ** 2).sum(axis=0) * (np.abs(other) ** 2).sum(axis=0)
-    cross = (one.conj() * other).sum(axis=0) * (1 / (np.sqrt(np.sqrt(powers)) + 1e-9))
+    one, other = ([_spectrum(plane, shape) for plane in planes] for planes in (first, second))
+    powers = _product(one, one) * _product(other, other)
+    cross = cv2.divSpectrums(_product(other, one), np.sqrt(np.sqrt(np.abs(powers))), 0)
     rows, columns = np.subtract(second[0].shape, first[0].shape) + 1
-    surface = cv2.GaussianBlur(np.fft.irfft2(cross)[:rows, :columns], (0, 0), 0.7)
+    surface = cv2.GaussianBlur(cv2.idft(cross)[:rows, :columns], (0, 0), 0.7)
 
     # Noise is louder at the shifts that lay more detail together.
     shared = cv2.matchTemplate(_energy(second[0]), _energy(first[0]), cv2.TM_CCORR)
@@ -133,6 +130,18 @@ def _correlation(first: Sequence[Plane], second: Sequence[Plane]) -> Plane:
         return np.zeros((rows, columns), np.float32)
     surface = surface / np.sqrt(np.maximum(shared, least))
     return np.asarray(surface / (surface[shared >= least].std() or 1), np.float32)
+
+
+def _spectrum(plane: Plane, shape: Sequence[int]) -> Plane:
+    """In OpenCV's packed form, which has real and imaginary parts side by side."""
+    below, beside = np.subtract(shape, plane.shape).tolist()
+    return np.asarray(cv2.dft(cv2.copyMakeBorder(plane, 0, below, 0, beside, cv2.BORDER_CONSTANT)))
+
+
+def _product(spectra: Sequence[Plane], conjugated: Sequence[Plane]) -> Plane:
+    """Summed over the planes."""
+    products = map(partial(cv2.mulSpectrums, flags=0, conjB=True), spectra, conjugated)
+    return np.asarray(reduce(np.add, products))
 
 
 def _energy(plane: Plane) -> Plane:
@@ -156,7 +165,8 @@ def _peak(surface: Plane) -> Match:
     y = row - surface.shape[0] // 2 + _vertex(*surface[row - 1 : row + 2, column])
     # Where streets repeat, chance gives higher peaks than noise would.
     others = cv2.circle(surface.copy(), (int(column), int(row)), _PEAK_PX, [0], cv2.FILLED)
-    height = surface[row, column] / max(1, float(np.quantile(others, _TAIL)) / _NOISE_TAIL)
+    tail = np.partition(others, rank := round(_TAIL * (others.size - 1)), axis=None)[rank]
+    height = surface[row, column] / max(1, float(tail) / _NOISE_TAIL)
     surprising = height**2 / 2 - places[row, column] + math.log(max(height, 1) * math.tau**0.5)
     return Match((float(x), float(y)), float(surprising) / math.log(10))
 

@@ -92,8 +92,9 @@ class Views:
         imaged = first.valid & laid.valid
         alike = imaged & (cv2.blur(one * other, _WINDOW) > _ALIKE * np.sqrt(energy + _FAINT**4))
         # Where all else is blank, as under snow or cloud, the little that shows is ground.
-        most = min(_SMALL_PART * imaged.sum(), 0.7 * (imaged & (energy > 0.01)).sum())
-        if not 0 < alike.sum() < most:
+        count = np.count_nonzero
+        most = min(_SMALL_PART * count(imaged), 0.7 * count(imaged & (energy > 0.01)))
+        if not 0 < count(alike) < most:
             return self
         return self.without(alike, shift_px)
 

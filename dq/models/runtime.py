@@ -143,14 +143,26 @@ def load_onnx(path: Path) -> Stage:
 
     options = onnxruntime.SessionOptions()
     options.log_severity_level = 3
-    # Idle threads that spin would take the cores from the other networks and from reading.
-    options.add_session_config_entry("session.force_spinning_stop", "1")
+    # Threads that spin while they wait would take the cores from the steps that run meanwhile.
+    options.add_session_config_entry("session.intra_op.allow_spinning", "0")
+    options.add_session_config_entry("session.use_env_allocators", "1")
+    options.enable_mem_pattern = False  # It would keep a plan for every size of input.
+    _share_memory()
     session = onnxruntime.InferenceSession(path, options, ["CPUExecutionProvider"])
     slots = [slot.name for slot in session.get_inputs()]
     names = [output.name for output in session.get_outputs()]
     return lambda *images: dict(
         zip(names, session.run(None, dict(zip(slots, images, strict=True))), strict=True)
     )
+
+
+@cache
+def _share_memory() -> None:
+    """One pool for all networks, or each would keep as much as it ever needed."""
+    import onnxruntime as ort
+
+    where = "Cpu", ort.OrtAllocatorType.ORT_ARENA_ALLOCATOR, 0, ort.OrtMemType.DEFAULT
+    ort.create_and_register_allocator(ort.OrtMemoryInfo(*where), ort.OrtArenaCfg({}))
 
 
 def cache_folder() -> Path:

@@ -4,8 +4,6 @@ Far from any building, a rough look at a sixteenth of the cost tells whether the
 water or a new building. Where there may, that ground too is seen in full.
 """
 
-from collections.abc import Sequence
-from dataclasses import dataclass
 from typing import Any
 
 import cv2
@@ -15,6 +13,7 @@ from numpy.typing import NDArray
 from dq.imagery.windows import Box
 from dq.models.runtime import Logits, Runner
 from dq.models.settings import HANDED_ON, PER_DATE
+from dq.pipeline.preview import shrunk
 
 Pixels = NDArray[np.uint8]
 Cells = NDArray[np.bool_]
@@ -33,43 +32,32 @@ def describe(grader: Runner, before: Pixels) -> Logits:
     return {name: batch[0] for name, batch in grader(padded(before)[None]).items()}
 
 
-@dataclass(frozen=True, eq=False)
-class Comparison:
-    """The second stage. It sees `boxes` in full, and `rough` stands for any other ground."""
-
-    grader: Runner
-    first: Logits
-    after: Pixels
-    boxes: Sequence[Box]
-    rough: Logits
-
-    @classmethod
-    def plan(
-        cls, grader: Runner, first: Logits, before: Pixels, after: Pixels, wanted: Cells | None
-    ) -> "Comparison":
-        """To see at least the `wanted` cells in full, or all of them if that is None."""
-        after = padded(after)
-        whole = cls(grader, first, after, [_frame(after)], {})
-        if wanted is None or _boxes(wanted) is None:
-            return whole
-        small, later = (_shrunk(padded(date, _SHRINK * STRIDE)) for date in (before, after))
-        rough = {}
-        for name, layer in _compare(grader, describe(grader, small), later, _frame(later)).items():
-            stride = len(later) // layer.shape[1]
-            rough[name] = layer.repeat(_SHRINK, 2).repeat(_SHRINK, 1)[_part(_frame(after), stride)]
-            if name in _SUSPECT:
-                wanted = wanted | any_in_cells(rough[name][0] > _SUSPECT[name], wanted.shape)
+def compare(
+    grader: Runner, first: Logits, before: Pixels, after: Pixels, wanted: Cells | None = None
+) -> Logits:
+    """The logits that `Grader` gives for a pair, in full at least in the `wanted` cells."""
+    after, second = padded(after), {}
+    boxes = None if wanted is None else _boxes(wanted)
+    if wanted is not None and boxes is not None:
+        second = _rough_look(grader, before, after)
+        for name in _SUSPECT.keys() & second.keys():
+            wanted = wanted | any_in_cells(second[name][0] > _SUSPECT[name], wanted.shape)
         boxes = _boxes(wanted)
-        return whole if boxes is None else cls(grader, first, after, boxes, rough)
+    for box in [_frame(after)] if boxes is None else boxes:
+        for name, layer in _compare(grader, first, after, box).items():
+            second.setdefault(name, layer)[_part(box, box.height // layer.shape[1])] = layer
+    both = {name: np.concatenate([first[name], second[name]]) for name in PER_DATE if name in first}
+    return {"outlines": first["outlines"]} | second | both
 
-    def logits(self) -> Logits:
-        """As `Grader` gives them for a pair."""
-        second = dict(self.rough)
-        for box in self.boxes:
-            for name, layer in _compare(self.grader, self.first, self.after, box).items():
-                second.setdefault(name, layer)[_part(box, box.height // layer.shape[1])] = layer
-        both = {n: np.concatenate([self.first[n], second[n]]) for n in PER_DATE if n in second}
-        return {"outlines": self.first["outlines"]} | second | both
+
+def _rough_look(grader: Runner, before: Pixels, after: Pixels) -> Logits:
+    """The second stage's outputs for the shrunk pair, enlarged again."""
+    earlier, later = (_shrunk(padded(date, _SHRINK * STRIDE)) for date in (before, after))
+    logits = _compare(grader, describe(grader, earlier), later, _frame(later))
+    for name, layer in logits.items():
+        part = _part(_frame(after), len(later) // layer.shape[1])
+        logits[name] = layer.repeat(_SHRINK, 2).repeat(_SHRINK, 1)[part]
+    return logits
 
 
 def _compare(grader: Runner, first: Logits, after: Pixels, box: Box) -> Logits:
@@ -109,8 +97,7 @@ def padded(pixels: Pixels, multiple: int = STRIDE) -> Pixels:
 
 
 def _shrunk(pixels: Pixels) -> Pixels:
-    zoom = 1 / _SHRINK
-    return np.asarray(cv2.resize(pixels, None, None, zoom, zoom, cv2.INTER_AREA), np.uint8)
+    return shrunk(pixels, Box(*(side // _SHRINK for side in _frame(pixels).sides)))
 
 
 def _frame(pixels: Pixels) -> Box:

@@ -16,7 +16,7 @@ from dq.imagery.image import Image
 from dq.imagery.windows import Box
 from dq.models.runtime import Logits, Runner
 from dq.models.settings import Calibration
-from dq.pipeline.comparing import STRIDE, Cells, Comparison, any_in_cells, describe, padded
+from dq.pipeline.comparing import STRIDE, Cells, any_in_cells, compare, describe, padded
 from dq.pipeline.flood import new_water
 from dq.pipeline.visibility import dark, smoke
 
@@ -38,7 +38,7 @@ class Maps:
     def of(cls, grader: Runner, image: Image) -> "Maps":
         """Of one image, as if nothing had changed."""
         first = describe(grader, image.pixels)
-        return cls(Comparison.plan(grader, first, *[image.pixels] * 2, None).logits(), image, image)
+        return cls(compare(grader, first, image.pixels, image.pixels), image, image)
 
     def near_buildings(self, calibration: Calibration) -> Cells:
         """Where *before* may show a building or its ruin. The first stage's logits suffice."""
@@ -49,6 +49,11 @@ class Maps:
         if "rubble" in self.logits:
             cells |= any_in_cells(self.logits["rubble"][0] > _RUBBLE_ABOVE, shape)
         return cells
+
+    def with_new_buildings(self, cells: Cells | None) -> Cells | None:
+        if cells is None or "built" not in self.logits:
+            return cells
+        return cells | any_in_cells(self.logits["built"][1] > 0, cells.shape)
 
     def buildings(self, calibration: Calibration) -> Ids:
         """A patch whose mean chance is nearer the threshold than 1 is a rock, a car or a yard."""

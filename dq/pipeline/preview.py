@@ -61,9 +61,16 @@ def shrunk(layer: NDArray[Any], place: Box) -> NDArray[Any]:
     """A picture or a mask at the size of `place`."""
     if not (place.width and place.height):
         return layer[: place.height, : place.width].copy()
-    method = cv2.INTER_NEAREST_EXACT if layer.dtype == bool else cv2.INTER_AREA
     size = place.width, place.height
-    return cv2.resize(layer.view(np.uint8), size, interpolation=method).view(layer.dtype)
+    if layer.dtype == bool:
+        return cv2.resize(layer.view(np.uint8), size, interpolation=cv2.INTER_NEAREST_EXACT) > 0
+    # OpenCV halves several times as fast as it shrinks by any other factor.
+    while all(
+        side % 2 == 0 and side >= 2 * end
+        for side, end in zip(layer.shape, size[::-1], strict=False)
+    ):
+        layer = cv2.resize(layer, None, None, 0.5, 0.5, cv2.INTER_AREA)
+    return cv2.resize(layer, size, interpolation=cv2.INTER_AREA)
 
 
 @dataclass(frozen=True, eq=False)

@@ -8,17 +8,15 @@ from numpy.typing import NDArray
 
 from dq.imagery.windows import Box
 from dq.models.runtime import Runner
+from dq.pipeline.preview import shrunk
 
 _RIM_PX = 8  # Of each tile: context only.
 
 
 def segment(
-    segmenter: Runner,
-    pixels: NDArray[np.uint8],
-    gsd_m: float,
-    wanted: NDArray[np.bool_] | None = None,
+    segmenter: Runner, pixels: NDArray[np.uint8], gsd_m: float, wanted: NDArray[np.bool_]
 ) -> NDArray[np.bool_]:
-    """A mask at the segmenter's own scale. Tiles with nothing `wanted`, at that scale, stay 0."""
+    """A mask at the segmenter's own scale, of the tiles in which any ground is `wanted`."""
     zoom, side = gsd_m / segmenter.settings.gsd_m, segmenter.settings.window_px
     height, width = (max(1, round(length * zoom)) for length in pixels.shape[:2])
     step = side - 2 * _RIM_PX
@@ -28,7 +26,8 @@ def segment(
     padded = cv2.copyMakeBorder(small, _RIM_PX, below, _RIM_PX, beside, cv2.BORDER_REFLECT)
     mask = np.zeros((rows * step, columns * step), bool)
     cores = Box(0, 0, columns * step, rows * step).cut(step)
-    cores = [core for core in cores if wanted is None or wanted[core.slices].any()]
+    wanted = shrunk(wanted, Box(0, 0, width, height))
+    cores = [core for core in cores if wanted[core.slices].any()]
     if cores:
         tiles = [padded[core.top : core.top + side, core.left : core.left + side] for core in cores]
         logits = segmenter(np.asarray(tiles, np.uint8))["logits"]

@@ -9,6 +9,9 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
+from dq.imagery.windows import Box
+from dq.pipeline.preview import shrunk
+
 Pixels = NDArray[np.uint8]
 Cells = NDArray[np.bool_]
 
@@ -20,7 +23,7 @@ _AROUND = np.ones((7, 7), np.uint8)
 
 def dark(dates: Sequence[Pixels]) -> Cells:
     """Deep shadow or dusk. Ground that is dark on both dates is water or forest."""
-    peaks = [cv2.dilate(_cells(pixels[..., 1]), _AROUND) for pixels in dates]
+    peaks = [cv2.dilate(_cells(pixels)[..., 1], _AROUND) for pixels in dates]
     return np.asarray(np.logical_xor.reduce(np.less(peaks, _DARK)))
 
 
@@ -44,4 +47,4 @@ def smooth(pixels: Pixels, levels: float = _SMOOTH) -> Cells:
 
 
 def _cells(pixels: Pixels) -> Pixels:
-    return np.asarray(cv2.resize(pixels, None, None, 1 / 8, 1 / 8, cv2.INTER_AREA), np.uint8)
+    return shrunk(pixels, Box(0, 0, pixels.shape[1] // 8, len(pixels) // 8))

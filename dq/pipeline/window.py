@@ -1,6 +1,7 @@
 """All that is done to one window. Windows depend on nothing but the pair."""
 
 import math
+from collections.abc import Callable
 from concurrent.futures import Executor, ThreadPoolExecutor
 from dataclasses import dataclass, field, replace
 from functools import partial
@@ -22,7 +23,7 @@ from dq.imagery.pair import Pair
 from dq.imagery.windows import Box
 from dq.models.runtime import Networks
 from dq.models.settings import NO_IMAGE, Calibration
-from dq.pipeline.comparing import STRIDE, Cells, Comparison, describe
+from dq.pipeline.comparing import STRIDE, Cells, compare, describe
 from dq.pipeline.grading import Maps
 from dq.pipeline.preview import Preview, on_preview, shrunk
 from dq.pipeline.screening import Sample, Screened, read_coarse, screen
@@ -52,13 +53,13 @@ class Patch:
     preview: Preview
     screened: Screened = field(default_factory=lambda: ([], np.zeros(0)))
     seen_px: int = 0
-    intact_px: tuple[float, float] = (0, 0)
-    """Before and after."""
     water: Outlines = field(default_factory=lambda: np.empty(0, object))
     totals: dict[str, float] = field(default_factory=dict)
     """See `Maps.totals`."""
     pieces: Pieces = field(default_factory=Pieces)
     """With footprints, one tally for each of the task's and no outlines."""
+    intact_px: tuple[float, float] = (0, 0)
+    """Before and after."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -96,50 +97,41 @@ class Surveyor:
         screening = beside.submit(
             lambda: screened or self._screened(core, partial(_coarse, coming.result().cut(inner)))
         )
-        stood = beside.submit(self._intact, earlier[inner.slices])
         given = np.full_like(earlier, NO_IMAGE) if pair.after_only else earlier
         first, after = describe(networks.grader, given), coming.result()
         maps, later = Maps(first, None if pair.after_only else before, after), after.over(earlier)
 
         wanted = None if pair.after_only else _wanted(maps, task, window, networks.calibration)
-        comparison = Comparison.plan(networks.grader, first, given, later, wanted)
-        looked_at = np.zeros(before.valid.shape, bool)
-        for box in comparison.boxes:
-            looked_at[box.slices] = True
-        stands = beside.submit(
-            lambda: self._intact(later[inner.slices], stood.result(), looked_at[inner.slices])
-        )
-        ids = (
-            None
-            if task.footprints is not None
-            else beside.submit(maps.buildings, networks.calibration)
-        )
-        maps = replace(maps, logits=comparison.logits())
+        pieces = beside.submit(_pieces, maps, task, window, networks.calibration)
+        stood = beside.submit(self._intact, earlier, inner, wanted)
+        maps = replace(maps, logits=compare(networks.grader, first, given, later, wanted))
+        stands = beside.submit(self._intact, later, inner, maps.with_new_buildings(wanted))
 
         dates = before.cut(inner), after.cut(inner)
         asked, evidence = self._asked(core, dates), maps.evidence(inner)
         seen = evidence.seen
         seen &= asked
-        if ids:
-            pieces = beside.submit(cut_pieces, ids.result(), window, core, evidence)
-        else:
-            pieces = beside.submit(_pieces_of_footprints, task, evidence)
-        masks = stood.result(), stands.result()
-        intact = [mask & shrunk(seen, Box(0, 0, *mask.shape[::-1])) for mask in masks]
         place, water = on_preview(core, pair.extent), maps.water()
+        pictures = [shrunk(date.shown, place) for date in dates]
         cells, chances = screening.result()
         visible = [seen[cell.within(core).slices].mean() >= _LEAST_SEEN for cell in cells]
-        return Patch(
+        patch = Patch(
             core,
             trace_mask(asked, core),
             trace_mask(~seen, core),
-            Preview(*(shrunk(layer, place) for layer in (*(d.shown for d in dates), *intact))),
+            Preview.blank(place),
             (cells, np.where(visible, chances, np.nan)),
             int(np.count_nonzero(seen)),
-            (float(intact[0].mean() * seen.size), float(intact[1].mean() * seen.size)),
             trace_mask(seen & (False if water is None else water[inner.slices]), core),
             maps.totals(inner, seen),
-            pieces.result(),
+            pieces.result()(evidence),
+        )
+        masks = stood.result(), stands.result()
+        intact = [mask & shrunk(seen, Box(0, 0, *mask.shape[::-1])) for mask in masks]
+        return replace(
+            patch,
+            preview=Preview(*pictures, *(shrunk(mask, place) for mask in intact)),
+            intact_px=(float(intact[0].mean() * seen.size), float(intact[1].mean() * seen.size)),
         )
 
     def _passed_over(self, core: Box, dates: tuple[Image, Image] | None) -> Patch:
@@ -155,12 +147,13 @@ class Surveyor:
         gsd_m, screener = self.pair.working_gsd_m, self.networks.screener
         return screen(read_coarse(sample, core, gsd_m, screener), core, gsd_m, screener)
 
-    def _intact(self, pixels: NDArray[np.uint8], *wanted: NDArray[np.bool_]) -> NDArray[np.bool_]:
-        """Only near the `wanted` masks, if there are any. The first is at the segmenter's scale."""
-        if self.pair.after_only:  # The segmenter's figure is a loss, which takes two dates.
+    def _intact(
+        self, pixels: NDArray[np.uint8], inner: Box, wanted: Cells | None
+    ) -> NDArray[np.bool_]:
+        if wanted is None:  # The segmenter's figure is a loss, which takes two dates.
             return np.zeros((1, 1), bool)
-        near = wanted[0] | shrunk(wanted[1], Box(0, 0, *wanted[0].shape[::-1])) if wanted else None
-        return segment(self.networks.segmenter, pixels, self.pair.working_gsd_m, near)
+        gsd_m = self.pair.working_gsd_m
+        return segment(self.networks.segmenter, pixels[inner.slices], gsd_m, wanted[_cells(inner)])
 
     def _asked(self, core: Box, dates: tuple[Image, Image] | None) -> NDArray[np.bool_]:
         imaged = shrunk(dates[0].valid | dates[1].valid if dates else np.zeros((1, 1), bool), core)
@@ -184,14 +177,14 @@ def _wanted(maps: Maps, task: Task, window: Box, calibration: Calibration) -> Ce
     found = maps.near_buildings(calibration)
     given = () if task.footprints is None else shapely.bounds(task.footprints).astype(int).tolist()
     for sides in given:
-        found[_in_cells(Box(*sides).grown(1, task.core), window)] = True
+        found[_cells(Box(*sides).grown(1, task.core).within(window))] = True
     wanted = np.zeros_like(found)
-    wanted[_in_cells(task.core, window)] = True
+    wanted[_cells(task.core.within(window))] = True
     return wanted & found
 
 
-def _in_cells(box: Box, window: Box) -> tuple[slice, slice]:
-    left, top, right, bottom = np.divide(box.within(window).sides, STRIDE)
+def _cells(box: Box) -> tuple[slice, slice]:
+    left, top, right, bottom = np.divide(box.sides, STRIDE)
     return np.s_[int(top) : math.ceil(bottom), int(left) : math.ceil(right)]
 
 
@@ -200,6 +193,10 @@ def _coarse(image: Image, _view: Affine, width: int, height: int) -> Image:
     return Image(shrunk(image.pixels, place), shrunk(image.valid, place), Grid(width, height))
 
 
-def _pieces_of_footprints(task: Task, evidence: Evidence) -> Pieces:
-    assert task.footprints is not None
-    return Pieces(tallies=tally_footprints(task.footprints, task.core, evidence))
+def _pieces(
+    maps: Maps, task: Task, window: Box, calibration: Calibration
+) -> Callable[[Evidence], Pieces]:
+    """Does what needs only the first stage, and leaves the rest for when the evidence is in."""
+    if (outlines := task.footprints) is not None:
+        return lambda evidence: Pieces(tallies=tally_footprints(outlines, task.core, evidence))
+    return partial(cut_pieces, maps.buildings(calibration), window, task.core)
