@@ -1,4 +1,4 @@
-"""The figures of docs/imagery.md, from the real imagery in DQ_DATA.
+"""The figures of docs/accuracy.md and docs/speed.md, from the real imagery in DQ_DATA.
 
 python -m benchmarks.scenes forms | alignment | bent | cloud | memory | cascade
 """
@@ -48,7 +48,7 @@ def _count(tile: Tile, *grades: Grade) -> int:
     return int(np.isin(read_labels(tile).building_grades, grades or list(Grade)).sum())
 
 
-def _test_tiles(least_buildings: int = 0) -> list[Tile]:
+def held_out(least_buildings: int = 0) -> list[Tile]:
     return [tile for tile in find_tiles(_data("xbd/test")) if _count(tile) >= least_buildings]
 
 
@@ -61,7 +61,7 @@ def _scratch() -> Iterator[Path]:
 @app.command()
 def forms() -> None:
     """The test pair with the most of both heavy and no damage, in every form."""
-    tile = max(_test_tiles(), key=lambda t: min(_count(t, *HEAVY), _count(t, Grade.NO_DAMAGE)))
+    tile = max(held_out(), key=lambda t: min(_count(t, *HEAVY), _count(t, Grade.NO_DAMAGE)))
     assessor, dates = dq.Assessor.from_pretrained(), _pixels(tile)
     print(f"{tile.name}\n| Form | Damage share | Difference | Buildings | Also found | Moved, m |")
     clean = None
@@ -101,7 +101,7 @@ def alignment() -> None:
         refused = sum(_aligned(*pair) is None for pair in pairs)
         print(f"{name}: {refused} of {len(pairs)} refused", flush=True)
 
-    towns = _test_tiles(_BUILT_UP)
+    towns = held_out(_BUILT_UP)
     mixed = [
         (a.before, towns[(n + k) % len(towns)].after)
         for n, a in enumerate(towns)
@@ -115,7 +115,7 @@ def alignment() -> None:
 
     rng, errors_px = np.random.default_rng(0), {"shifted": [], "also turned and scaled": []}
     centre = Affine.translation(_SIDE_PX / 2, _SIDE_PX / 2)
-    for tile in _test_tiles():
+    for tile in held_out():
         after, own = read_image(tile.after).pixels, _places(tile.before, tile.after)
         shifts = [
             Affine.translation(*s) for s in rng.uniform(-_MOST_SHIFT_PX, _MOST_SHIFT_PX, (3, 2))
@@ -161,7 +161,7 @@ def _places(before: Path, after: Path) -> np.ndarray | None:
 def bent() -> None:
     """The share of each built-up test pair, as it is and with *after* bent by up to 15 px."""
     assessor, changes = dq.Assessor.from_pretrained(), []
-    for seed, tile in enumerate(_test_tiles(_BUILT_UP)):
+    for seed, tile in enumerate(held_out(_BUILT_UP)):
         with _scratch() as folder:
             after = picture(folder / "after", warped(_pixels(tile)[1], seed), ".tif")
             shares = [
@@ -189,7 +189,7 @@ def _covers() -> dict[str, np.ndarray]:
 def cloud() -> None:
     """Buildings left out of clear test pairs; then the right half of *after* is covered."""
     assessor, clear, left_out, imaged = dq.Assessor.from_pretrained(), {}, 0, 0
-    for tile in _test_tiles(1):
+    for tile in held_out(1):
         findings = clear[tile] = assessor.assess(tile.before, tile.after, gsd_m=GSD_M).findings
         both = findings.preview.before.any(axis=2) & findings.preview.after.any(axis=2)
         boxes = shapely.bounds(findings.buildings.outlines).astype(int)
@@ -200,7 +200,7 @@ def cloud() -> None:
         )
     print(f"clear: {left_out} of {imaged} buildings imaged on both dates were not assessed")
 
-    towns = _test_tiles(_BUILT_UP)
+    towns = held_out(_BUILT_UP)
     for name, cover in _covers().items():
         false_px, built_px, worst, refused, unassessed = 0, 0, 0, 0, []
         for tile in towns:
@@ -234,7 +234,7 @@ def _mosaic(folder: Path, tiles: Sequence[Tile], across: int) -> tuple[Path, Pat
     paths = folder / f"before_{across}.tif", folder / f"after_{across}.tif"
     side = across * _SIDE_PX
     layout = {"width": side, "height": side, "count": 3, "dtype": "uint8", "tiled": True}
-    layout |= {"compress": "zstd", "zstd_level": 1, "crs": UTM, "transform": PLACE}
+    layout |= {"compress": "deflate", "predictor": 2, "crs": UTM, "transform": PLACE}
     with (
         rasterio.open(paths[0], "w", **layout) as first,
         rasterio.open(paths[1], "w", **layout) as second,
@@ -249,6 +249,14 @@ def _mosaic(folder: Path, tiles: Sequence[Tile], across: int) -> tuple[Path, Pat
                 for file, date in zip((first, second), dates, strict=True):
                     file.write(date.pixels.transpose(2, 0, 1), window=window)
     return paths
+
+
+def town_and_country(folder: Path, across: int) -> tuple[Path, Path]:
+    """A scene whose upper half is of built-up test pairs, and whose lower half is of the others."""
+    town = held_out(_BUILT_UP)
+    halves = town, [tile for tile in held_out() if tile not in town]
+    tiles = [itertools.islice(itertools.cycle(half), across**2 // 2) for half in halves]
+    return _mosaic(folder, list(itertools.chain(*tiles)), across)
 
 
 def _warm_assessor() -> dq.Assessor:
@@ -271,8 +279,7 @@ def _whole_run(pair: tuple[Path, Path], window_px: int | None = None) -> tuple[f
 @app.command()
 def memory(across: int = 10) -> None:
     """Nine test pairs as a small and as a large scene, and the small one in other windows."""
-    tiles = _test_tiles(_BUILT_UP)[::3][:9]
-    alone(_prepare)
+    tiles = held_out(_BUILT_UP)[::3][:9]
     print(f"{processor()}\n| Megapixels | Window | Seconds per megapixel | Peak, MiB | Buildings |")
     with _scratch() as folder:
         pairs = {side: alone(_mosaic, folder, tiles, side) for side in (3, across)}
@@ -286,16 +293,11 @@ def memory(across: int = 10) -> None:
             )
 
 
-def _prepare() -> None:
-    """Deriving the 8-bit networks, once, takes more memory than any scene."""
-    _warm_assessor()
-
-
 @app.command()
 def cascade(across: int = 8) -> None:
     """Every test pair with a destroyed building, among repeats of those without heavy damage."""
-    hit = [tile for tile in _test_tiles() if _count(tile, Grade.DESTROYED)]
-    quiet = [tile for tile in _test_tiles() if not _count(tile, *HEAVY)]
+    hit = [tile for tile in held_out() if _count(tile, Grade.DESTROYED)]
+    quiet = [tile for tile in held_out() if not _count(tile, *HEAVY)]
     tiles = [*hit, *itertools.islice(itertools.cycle(quiet), across**2)][: across**2]
     tiles = list(np.random.default_rng(0).permutation(np.array(tiles)))
     labelled = np.concatenate(

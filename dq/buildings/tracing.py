@@ -75,7 +75,8 @@ def _outlines(each: Iterable[list[_Rings]]) -> Outlines:
         return np.repeat(np.arange(len(groups)), list(map(len, groups)))
 
     closed = shapely.linearrings(np.concatenate(rings), indices=owners(rings))
-    parts = shapely.polygons(shapely.remove_repeated_points(closed), indices=owners(polygons))
+    closed = np.asarray(shapely.remove_repeated_points(closed))
+    parts = np.asarray(shapely.polygons(closed, indices=owners(polygons)))
     outlines = np.asarray(shapely.multipolygons(parts, indices=owners(shapes)), object)
     single = shapely.get_num_geometries(outlines) == 1
     outlines[single] = shapely.get_geometry(outlines[single], 0)

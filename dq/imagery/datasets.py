@@ -89,7 +89,7 @@ def require_plain_image(source: Source) -> None:
 
 
 @contextmanager
-def reading(dataset: DatasetReader, name: str, whole: bool) -> Iterator[None]:
+def reading(dataset: DatasetReader, name: str, whole: bool = False) -> Iterator[None]:
     # A file in strips is decoded from edge to edge, so its cache holds a whole row of windows.
     in_strips = dataset.block_shapes[0][1] == dataset.width
     needed = in_strips * _ROWS_IN_USE * dataset.width * _pixel_bytes(dataset)

@@ -46,17 +46,17 @@ class Image:
         size = grid.width, grid.height
         whole = np.abs(matrix - matrix.round()).max() <= 1e-5
         (a, b, left), (d, e, top) = matrix.round().astype(int).tolist()
-        if whole and (a, b, d, e) == (1, 0, 0, 1):
-            part = np.s_[max(top, 0) : max(top + size[1], 0), max(left, 0) : max(left + size[0], 0)]
-            if (valid := self.valid[part]).size:
-                above, beside = max(-top, 0), max(-left, 0)
-                below, beyond = size[1] - above - valid.shape[0], size[0] - beside - valid.shape[1]
-                rims = above, below, beside, beyond
-                pixels = cv2.copyMakeBorder(self.pixels[part], *rims, cv2.BORDER_REPLICATE)
-                valid = cv2.copyMakeBorder(valid.view(np.uint8), *rims, cv2.BORDER_CONSTANT)
-                return Image(np.asarray(pixels, np.uint8), valid.view(bool), grid)
-        nearest = cv2.WARP_INVERSE_MAP | cv2.INTER_NEAREST
-        flags = nearest if whole else cv2.WARP_INVERSE_MAP | cv2.INTER_CUBIC
-        pixels = cv2.warpAffine(self.pixels, matrix, size, None, flags, cv2.BORDER_REPLICATE)
-        valid = cv2.warpAffine(self.valid.view(np.uint8), matrix, size, None, nearest)
+        box = Box(left, top, left + grid.width, top + grid.height)
+        shared = box.grown(0, Box(0, 0, *self.valid.shape[::-1]))
+        if whole and (a, b, d, e) == (1, 0, 0, 1) and min(shared.width, shared.height) > 0:
+            part = self.cut(shared)
+            left, top, right, bottom = np.abs(np.subtract(box.sides, shared.sides)).tolist()
+            rims = top, bottom, left, right
+            pixels = cv2.copyMakeBorder(part.pixels, *rims, cv2.BORDER_REPLICATE)
+            valid = cv2.copyMakeBorder(part.valid.view(np.uint8), *rims, cv2.BORDER_CONSTANT)
+        else:
+            nearest = cv2.WARP_INVERSE_MAP | cv2.INTER_NEAREST
+            flags = nearest if whole else cv2.WARP_INVERSE_MAP | cv2.INTER_CUBIC
+            pixels = cv2.warpAffine(self.pixels, matrix, size, None, flags, cv2.BORDER_REPLICATE)
+            valid = cv2.warpAffine(self.valid.view(np.uint8), matrix, size, None, nearest)
         return Image(np.asarray(pixels, np.uint8), valid > 0, grid)

@@ -192,4 +192,4 @@ def _without_padding(valid: NDArray[np.bool_], pixels: NDArray[np.uint8]) -> NDA
         return valid
     black = cv2.inRange(pixels, np.zeros(3, np.uint8), np.full(3, _BLACK, np.uint8))
     core = cv2.erode(black, np.ones((_PADDING_PX,) * 2, np.uint8))
-    return valid & (cv2.dilate(core, np.ones((_PADDING_PX + 4,) * 2, np.uint8)) == 0)
+    return np.asarray(valid & (cv2.dilate(core, np.ones((_PADDING_PX + 4,) * 2, np.uint8)) == 0))

@@ -3,7 +3,7 @@
 import heapq
 import math
 from collections.abc import Iterable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Self
@@ -46,7 +46,7 @@ class LossModel:
         'severe'
     """
 
-    parameters: Parameters
+    parameters: Parameters = field(repr=False)
     """The fitted regressions, clusters and countries' figures."""
     folder: Path | None = None
     """Where it was loaded from; None if it came with a saved result."""
@@ -202,7 +202,7 @@ class LossModel:
             A tuple of `PastEvent`. For None, or a hazard with fewer than three, it is
             `past_events`.
         """
-        history = self._history
+        history, hazard = self._history, Circumstances.checked(hazard=hazard).hazard
         own = [each for each in history.noaa + history.weather if each.hazard == hazard]
         events = own if len(own) >= _FEWEST_ALIKE else history.noaa
         return for_readers(tuple(events), self.parameters.economy, self.parameters.clusters)

@@ -17,7 +17,7 @@ from dq.imagery.alignment import Alignment, align
 from dq.imagery.pair import Pair, open_dates
 from dq.imagery.sources import Source
 from dq.pipeline.findings import Findings, Input
-from dq.pipeline.preview import CLOSE_UP_PX, CloseUp, close_up_frame
+from dq.pipeline.preview import CLOSE_UP_PX, CloseUp, close_up_frame, close_ups
 
 _SHARP_GSD_M = 0.65
 _STORED = 100
@@ -90,7 +90,7 @@ def reopened(
 def _with_crops(findings: Findings, ids: Iterable[int], pair: Pair) -> Findings:
     crops = {each.building_id: each for each in findings.crops}
     # In the order of the ids, neighbours mostly share the blocks of a file.
-    crops |= {number: CloseUp.of(pair, findings.buildings, number) for number in sorted(ids)}
+    crops |= {each.building_id: each for each in close_ups(pair, findings.buildings, sorted(ids))}
     return replace(findings, crops=tuple(crops.values()))
 
 

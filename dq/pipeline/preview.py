@@ -1,6 +1,8 @@
 """Pictures of a scene for readers, of one size however large the scene is."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, Self
 
 import cv2
@@ -13,6 +15,7 @@ from dq.buildings.inventory import Buildings
 from dq.grades import Grade
 from dq.imagery.pair import Pair
 from dq.imagery.windows import Box
+from dq.pipeline.reading import ahead
 
 LONGEST_SIDE_PX = 1600
 _CLOSE_UPS = 8
@@ -98,8 +101,8 @@ def worst_ids(buildings: Buildings) -> list[int]:
     return [int(row) + 1 for row in damaged[order[:_CLOSE_UPS]]]
 
 
-def worst_hit(pair: Pair, buildings: Buildings) -> tuple[CloseUp, ...]:
-    return tuple(CloseUp.of(pair, buildings, number) for number in worst_ids(buildings))
+def close_ups(pair: Pair, buildings: Buildings, ids: Sequence[int]) -> tuple[CloseUp, ...]:
+    return tuple(ahead(partial(CloseUp.of, pair, buildings), ids, threads=2))
 
 
 def close_up_frame(outline: shapely.Geometry, pixel_m: tuple[float, float]) -> Affine:

@@ -1,7 +1,7 @@
 """Surveys a pair: lays the dates over each other, looks at each window, and sums them up."""
 
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from functools import partial
@@ -30,14 +30,14 @@ from dq.pipeline.crops import with_usual_crops
 from dq.pipeline.findings import Findings, Input
 from dq.pipeline.options import Options, Progress
 from dq.pipeline.order import require_dates_in_order, require_ruins_last
-from dq.pipeline.preview import Preview, on_preview, worst_hit
+from dq.pipeline.preview import Preview, close_ups, on_preview, worst_ids
 from dq.pipeline.reading import ahead, on_gpu
 from dq.pipeline.scale import Scale, scale_by_after, stated_scale, supposed_scale
 from dq.pipeline.screening import Cells
 from dq.pipeline.window import Patch, Surveyor, Task
 
 SMALLEST_BUILDING_M2 = 8
-_WINDOWS_AT_ONCE = 2
+_WINDOWS_AT_ONCE = 2  # One fills the cores while the other waits. Each takes 150 MiB.
 
 
 def survey(
@@ -70,7 +70,7 @@ def survey(
         preview = Preview.blank(on_preview(pair.extent, pair.extent))
         patches: list[Patch] = []
         address = options.scheduler
-        look = partial(_look_at, tasks, surveyor)
+        look = partial(ahead, surveyor, tasks, _WINDOWS_AT_ONCE)
         # A window outside the area of interest costs next to nothing, so it does not count.
         wanted = {
             core for core in cores if not working_aoi or working_aoi.intersects(rectangle(core))
@@ -119,7 +119,7 @@ def survey(
             cells=Cells(moved(cells, pair.to_before), chances),
             intact_px=(float(intact_px[0]), float(intact_px[1])),
             preview=preview,
-            close_ups=worst_hit(pair, buildings),
+            close_ups=close_ups(pair, buildings, worst_ids(buildings)),
             weaknesses=weaknesses(networks.grader.revision, pair.after_only),
             warnings=footprints.warnings if footprints else (),
         )
@@ -171,10 +171,6 @@ def lay_together(
         require_fine(before.name, scale.gsd_m)
         require_fine(after.name, after_gsd_m(alignment, scale.gsd_m))
     return Pair(before, after, alignment, scale.pixel_m, networks.grader.settings.gsd_m), scale
-
-
-def _look_at(tasks: Sequence[Task], surveyor: Surveyor) -> Iterable[Patch]:
-    return ahead(surveyor, tasks, _WINDOWS_AT_ONCE)
 
 
 def _found(surveyor: Surveyor, patches: Sequence[Patch]) -> Buildings:

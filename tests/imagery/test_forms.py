@@ -137,3 +137,10 @@ def test_a_png_that_claims_more_than_it_holds_is_refused(side, cause, assessor, 
     path.write_bytes(content)
     with pytest.raises(dq.InputError, match=cause):
         assessor.assess(path, path, gsd_m=0.5)
+
+
+def test_a_png_that_lost_its_middle_is_refused(pixels, tmp_path):
+    whole = cv2.imencode(".png", pixels)[1].tobytes()
+    (path := tmp_path / "holed.png").write_bytes(whole[:5000] + whole[9000:])
+    with pytest.raises(dq.InputError, match="damaged or cut short"):
+        read_image(path)

@@ -48,3 +48,9 @@ def test_a_damaged_list_of_events_is_named(model, tmp_path):
 def test_impossible_figures_have_no_neighbours(model, values):
     with pytest.raises(InputError):
         model.nearest_events(*values)
+
+
+def test_a_hazard_is_found_in_any_case_and_an_unknown_one_is_refused(model):
+    assert model.events_like("Flood") == model.events_like("flood")
+    with pytest.raises(InputError, match="hazard"):
+        model.nearest_events(5e9, 40, hazard="meteor")
