@@ -66,13 +66,11 @@ def join(windows: Sequence[Pieces]) -> Pieces:
             links.update(zip(here[both] + start, there[both] + other_start, strict=True))
 
     outlines = np.concatenate([pieces.outlines for pieces in windows])
-    owners = np.arange(len(outlines))
-    if links:
-        from scipy.sparse import coo_array, csgraph
-
-        graph = coo_array((np.ones(len(links)), np.transpose(list(links))), (len(owners),) * 2)
-        owners[:] = csgraph.connected_components(graph, directed=False)[1]
-    first = np.unique(owners, return_index=True)[1]
+    # Each piece takes the lowest number among those that it is linked to, until all agree.
+    lowest, ends = np.arange(len(outlines)), np.array(list(links), np.intp).reshape(-1, 2)
+    while np.diff(lowest[ends]).any():
+        np.minimum.at(lowest, ends, lowest[ends[:, ::-1]])
+    first, owners = np.unique(lowest, return_inverse=True)
     whole = outlines[first]
     for piece in np.setdiff1d(np.arange(len(owners)), first):
         whole[owners[piece]] = shapely.union(whole[owners[piece]], outlines[piece])

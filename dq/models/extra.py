@@ -14,6 +14,7 @@ MODULES = (
     "onnxscript",
     "datasets",
     "matplotlib",
+    "scipy",
     "sklearn",
 )
 
