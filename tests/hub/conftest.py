@@ -1,8 +1,10 @@
 import os
 import shutil
+import socket
 import subprocess
 import sys
 import venv
+from contextlib import contextmanager
 from dataclasses import dataclass
 from importlib.metadata import distribution
 from pathlib import Path
@@ -87,6 +89,22 @@ class Machine:
             in self.run("pip", "show", "disaster-quantifier", "pytest").stderr
         )
         return self
+
+
+@contextmanager
+def serving(machine, folder, *arguments):
+    """Starts the app with the `arguments` to Python, and yields its address."""
+    with socket.create_server(("127.0.0.1", 0)) as free:
+        port = free.getsockname()[1]
+    variables = machine.environment | {"GRADIO_SERVER_PORT": str(port), "PYTHONUNBUFFERED": "1"}
+    with subprocess.Popen(
+        [machine.python, *arguments], cwd=folder, env=variables, stdout=subprocess.PIPE, text=True
+    ) as server:
+        try:
+            assert any("Running on local URL" in line for line in server.stdout)
+            yield f"http://127.0.0.1:{port}"
+        finally:
+            server.kill()
 
 
 @pytest.fixture(scope="session")

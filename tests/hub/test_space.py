@@ -1,8 +1,6 @@
 import json
 import re
-import socket
-import subprocess
-from contextlib import closing, contextmanager
+from contextlib import closing
 from importlib.metadata import requires
 from zipfile import ZipFile
 
@@ -11,25 +9,9 @@ from packaging.requirements import Requirement
 
 from dq.models.store import MODEL_NAMES
 
-from .conftest import CHECKOUT, NAMESPACE, requirements_of
+from .conftest import CHECKOUT, NAMESPACE, requirements_of, serving
 
 ZERO_GPU_TORCH = "2.13.0"  # The newest that its builder allows.
-
-
-@contextmanager
-def serving(machine, folder):
-    """Starts the app as a Space does, and yields its address."""
-    with socket.create_server(("127.0.0.1", 0)) as free:
-        port = free.getsockname()[1]
-    variables = machine.environment | {"GRADIO_SERVER_PORT": str(port), "PYTHONUNBUFFERED": "1"}
-    with subprocess.Popen(
-        [machine.python, "app.py"], cwd=folder, env=variables, stdout=subprocess.PIPE, text=True
-    ) as server:
-        try:
-            assert any("Running on local URL" in line for line in server.stdout)
-            yield f"http://127.0.0.1:{port}"
-        finally:
-            server.kill()
 
 
 def test_the_space_carries_no_weights(repos):
@@ -67,7 +49,7 @@ def test_with_only_its_requirements_the_space_gives_the_commands_numbers_and_fil
     earlier = len(hub.requests)
     downloads = local.folder / "downloads"
     with (
-        serving(remote, remote.folder / "app") as url,
+        serving(remote, remote.folder / "app", "app.py") as url,
         closing(
             Client(url, token=False, analytics_enabled=False, download_files=downloads)
         ) as client,

@@ -3,7 +3,6 @@
 import json
 import shutil
 
-import cv2
 import numpy as np
 import onnx
 import pytest
@@ -15,22 +14,6 @@ from dq.models import runtime
 from dq.models.folding import folded
 from dq.models.runtime import Runner, network_class
 from dq.models.store import SHIPPED, fingerprint, locate
-
-NAMES = ("screener", "segmenter", "grader")
-
-
-@pytest.fixture(params=NAMES)
-def name(request):
-    return request.param
-
-
-@pytest.fixture
-def images(name, town):
-    if name == "grader":
-        return town.before[None, :256, :320], town.after[None, :256, :320]
-    side = Runner.open(name, locate(name)).settings.window_px
-    dates = town.before, town.after
-    return (np.stack([cv2.resize(d, (side, side), interpolation=cv2.INTER_AREA) for d in dates]),)
 
 
 def test_saving_and_loading_change_nothing(name, tmp_path):
