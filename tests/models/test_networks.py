@@ -29,8 +29,8 @@ def test_folding_changes_no_output(name, images):
         torch.testing.assert_close(folded(network)(*tensors), network(*tensors), atol=1e-3, rtol=0)
 
 
-def test_eight_bits_agree_with_float32(name, images):
-    exact, rough = (Runner.open(name, locate(name), p)(*images) for p in ("float32", "int8"))
+def test_eight_bits_agree_with_float32(name, outputs):
+    exact, rough = (outputs(locate(name), p) for p in ("float32", "int8"))
     assert {key: x.shape for key, x in rough.items()} == {key: x.shape for key, x in exact.items()}
     for key in exact:
         assert np.abs(expit(rough[key]) - expit(exact[key])).mean() < 0.03, key

@@ -30,9 +30,9 @@ def form_of(name, folder):
     return prepared(Runner.open(name, folder, "int8"))
 
 
-def assert_gives_the_shipped_outputs(name, folder, images):
+def assert_gives_the_shipped_outputs(name, folder, outputs):
     """Another processor may round a few weights the other way."""
-    ours, shipped = (Runner.open(name, f, "int8")(*images) for f in (folder, locate(name)))
+    ours, shipped = (outputs(f, "int8") for f in (folder, locate(name)))
     assert ours.keys() == shipped.keys()
     for key in ours:
         assert np.abs(ours[key] - shipped[key]).mean() <= 0.02 * np.abs(shipped[key]).mean(), key
@@ -60,9 +60,9 @@ def age_the_export(folder):
     edit(path, origin=json.loads(path.read_text())["origin"] | {"export_version": 1})
 
 
-def test_the_shipped_form_is_of_the_shipped_weights(name, images):
+def test_the_shipped_form_is_of_the_shipped_weights(name, outputs):
     assert form_of(name, locate(name)) == locate(name) / "onnx", "Run dq quantize dq/weights."
-    exact, rough = (Runner.open(name, locate(name), p)(*images) for p in ("float32", "int8"))
+    exact, rough = (outputs(locate(name), p) for p in ("float32", "int8"))
     exact, rough = (np.concatenate([x[key].ravel() for key in exact]) for x in (exact, rough))
     assert np.corrcoef(exact, rough)[0, 1] > 0.99
 
@@ -103,26 +103,26 @@ def test_an_older_folder_of_the_same_weights_takes_the_shipped_form(tmp_path):
 
 
 @pytest.mark.parametrize("name", ["screener"])
-def test_a_damaged_form_in_the_cache_is_derived_again_and_kept(name, images, unshipped, tmp_path):
+def test_a_damaged_form_in_the_cache_is_derived_again_and_kept(name, outputs, unshipped, tmp_path):
     folder = copy_of(name, tmp_path)
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(runtime, "quantize", lambda _, to: shutil.move(folder / "onnx", to))
         flip_a_byte(folder / "onnx")
         cached = form_of(name, folder)
-    assert_gives_the_shipped_outputs(name, folder, images)
+    assert_gives_the_shipped_outputs(name, folder, outputs)
     written = (cached / "manifest.json").stat()
     assert written.st_mtime > (locate(name) / "onnx" / "manifest.json").stat().st_mtime
     assert (form_of(name, folder) / "manifest.json").stat().st_ino == written.st_ino
 
 
 @pytest.mark.parametrize("name", ["grader"])
-def test_quantize_gives_a_folder_the_form_that_is_shipped(name, images, unshipped, tmp_path):
+def test_quantize_gives_a_folder_the_form_that_is_shipped(name, outputs, unshipped, tmp_path):
     folder = copy_of(name, tmp_path)
     min(folder.glob("onnx/*.onnx")).rename(folder / "onnx" / "gone_quantized.onnx")
     CliRunner().invoke(app, ["quantize", str(tmp_path)], catch_exceptions=False)
     assert form_of(name, folder) == folder / "onnx"
     assert not (folder / "onnx" / "gone_quantized.onnx").exists()
-    assert_gives_the_shipped_outputs(name, folder, images)
+    assert_gives_the_shipped_outputs(name, folder, outputs)
 
 
 def test_quantize_names_a_folder_without_a_network(tmp_path):
