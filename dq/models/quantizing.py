@@ -22,7 +22,7 @@ from pydantic import TypeAdapter, ValidationError
 from dq.errors import ModelError
 from dq.models.folding import folded
 from dq.models.network import Network
-from dq.models.stages import cut_in_stages
+from dq.models.rewriting import cut_in_stages, doubling_by_copies
 from dq.models.store import RANGES_FILE
 
 Ranges = dict[str, tuple[float, float]]
@@ -60,7 +60,8 @@ def write_onnx(network: Network, folder: Path, *targets: Path) -> None:
     model, path = _export(network), folder / RANGES_FILE
     try:
         ranges = TypeAdapter(Ranges).validate_json(path.read_bytes())
-        ranges = {name: ranges[name] for name in _activations(model)}
+        ranges = {_key(name): span for name, span in ranges.items()}
+        ranges = {name: ranges[_key(name)] for name in _activations(model)}
     except (OSError, ValidationError, KeyError) as error:
         raise ModelError(
             f"{path} is missing, damaged or of another network, so there is no 8-bit form. "
@@ -83,9 +84,15 @@ def write_onnx(network: Network, folder: Path, *targets: Path) -> None:
             # Without VNNI, x86 sums pairs of products in 16 bits; 7-bit weights cannot overflow.
             reduce_range=True,
         )
-    if len(targets) > 1:
-        for stage, target in zip(cut_in_stages(onnx.load(targets[0])), targets, strict=True):
-            onnx.save(stage, target)
+    model = doubling_by_copies(onnx.load(targets[0]))
+    stages = cut_in_stages(model) if len(targets) > 1 else [model]
+    for stage, target in zip(stages, targets, strict=True):
+        onnx.save(stage, target)
+
+
+def _key(name: str) -> str:
+    """A date's pixels have one range, whichever steps lay them out for the first layer."""
+    return re.sub(r"^(date\d)/.*", r"\1", name)
 
 
 def _alike_on_both_dates(ranges: Ranges) -> Ranges:

@@ -43,7 +43,7 @@ Stage = Callable[..., Logits]
 _APPLE = ("Darwin", "arm64")
 # Raise it when `quantizing` builds other graphs from the same folder. Then write the shipped ones
 # again, with `dq quantize dq/weights`.
-_EXPORT_VERSION = 4
+_EXPORT_VERSION = 5
 _LOADING = threading.Lock()  # Or two threads would each load a network, or derive it at once.
 
 

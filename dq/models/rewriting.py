@@ -1,16 +1,42 @@
-"""Cuts the grader's 8-bit graph in two, so that *after* can be spared where nothing is built."""
+"""Rewrites an 8-bit graph to run faster, with the same outputs."""
 
+import numpy as np
 import onnx
 from onnx import TensorProto, helper
+from onnx.numpy_helper import to_array
 
 from dq.models.settings import HANDED_ON
 
 _LAST, _BACK = (0, 2, 3, 1), (0, 3, 1, 2)  # The axes, with the channels last and first again.
 
 
-def cut_in_stages(model: onnx.ModelProto) -> list[onnx.ModelProto]:
-    """Of a graph whose outputs are named as in `0/outlines`.
+def doubling_by_copies(model: onnx.ModelProto) -> onnx.ModelProto:
+    """In place of each nearest `Resize` by two, which ONNX Runtime does byte by byte."""
+    graph, nearest = model.graph, helper.make_attribute("mode", "nearest")
+    twice = {x.name for x in graph.initializer if np.array_equal(to_array(x), (1, 1, 2, 2))}
+    for node in [x for x in graph.node if nearest in x.attribute and x.input[-1] in twice]:
+        small, (large,), at = node.input[0], node.output, list(graph.node).index(node)
+        last, wide, both, shape, zoom, grown, doubled = (f"{large}/{step}" for step in range(7))
+        steps = (
+            helper.make_node("Transpose", [small], [last], perm=_LAST),
+            helper.make_node("Concat", [last, last], [wide], axis=3),
+            helper.make_node("Concat", [wide, wide], [both], axis=2),
+            helper.make_node("Shape", [last], [shape]),
+            helper.make_node("Constant", [], [zoom], value_ints=(1, 2, 2, 1)),
+            helper.make_node("Mul", [shape, zoom], [grown]),
+            helper.make_node("Reshape", [both, grown], [doubled]),
+            helper.make_node("Transpose", [doubled], [large], perm=_BACK),
+        )
+        del graph.node[at]
+        for step in reversed(steps):
+            graph.node.insert(at, step)
+    return model
 
+
+def cut_in_stages(model: onnx.ModelProto) -> list[onnx.ModelProto]:
+    """The grader in two, so that *after* can be spared where nothing is built.
+
+    The graph's outputs are named as in `0/outlines`.
     Features pass between the stages at 8 bits and with their channels last, which is how the
     kernels hold them.
     """
