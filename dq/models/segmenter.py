@@ -12,8 +12,8 @@ from dq.models.settings import Settings
 class Segmenter(Network):
     """The `Network` that marks the intact buildings of one image.
 
-    PSPNet on ResNet-18's first two stages. Its logits are (N, 1, H, W). The pyramid pools over the
-    whole input, so it is trained and run on windows of one size.
+    PSPNet on the first block of each of ResNet-18's first two stages. Its logits are (N, 1, H, W).
+    The pyramid pools over the whole input, so it is trained and run on windows of one size.
     """
 
     name = "segmenter"
@@ -23,6 +23,8 @@ class Segmenter(Network):
         "encoder_weights": None,  # With any other, smp would first download ImageNet's.
         "encoder_name": "tu-resnet18.tv_in1k",
         "encoder_depth": 3,
+        "layers": [1, 1, 1, 1],  # Blocks in each stage: half of ResNet-18's.
+        "pretrained_strict": False,  # ImageNet's weights for the other half are left out.
         "psp_out_channels": 64,
         "psp_dropout": 0.1,
         "classes": 1,
