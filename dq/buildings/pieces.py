@@ -1,6 +1,6 @@
 """The parts of buildings that one window sees, and their joining across windows."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -26,8 +26,11 @@ class Pieces:
     """Along each seam, the piece that goes on into the next window there, or -1."""
 
 
-def cut_pieces(ids: Ids, window: Box, core: Box, evidence: Evidence) -> Pieces:
-    """The buildings of `ids`, which covers `window`, as far as they lie in `core`."""
+def cut_pieces(ids: Ids, window: Box, core: Box) -> Callable[[Evidence], Pieces]:
+    """The buildings of `ids`, which covers `window`, as far as they lie in `core`.
+
+    They are traced at once, and tallied when the evidence is in.
+    """
     inner = core.within(window)
     own = ids[inner.slices]
     rows, columns = pixels_of(own > 0)
@@ -44,11 +47,9 @@ def cut_pieces(ids: Ids, window: Box, core: Box, evidence: Evidence) -> Pieces:
         ("across", core.left, core.top): (own[0], padded[inner.top - 1, across]),
         ("across", core.left, core.bottom): (own[-1], padded[inner.bottom, across]),
     }
-    return Pieces(
-        trace(own, present, core),
-        evidence.tally(rows, columns, index[owners], len(present)),
-        {seam: np.where(near == far, index[near], -1) for seam, (near, far) in sides.items()},
-    )
+    outlines, pixels = trace(own, present, core), (rows, columns, index[owners])
+    crossings = {seam: np.where(a == b, index[a], -1) for seam, (a, b) in sides.items()}
+    return lambda evidence: Pieces(outlines, evidence.tally(*pixels, len(present)), crossings)
 
 
 def join(windows: Sequence[Pieces]) -> Pieces:

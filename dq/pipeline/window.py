@@ -94,9 +94,6 @@ class Surveyor:
             return self._passed_over(core, (before.cut(inner), coming.result().cut(inner)))
 
         earlier = before.pixels if before.valid.all() else before.over(coming.result().pixels)
-        screening = beside.submit(
-            lambda: screened or self._screened(core, partial(_coarse, coming.result().cut(inner)))
-        )
         given = np.full_like(earlier, NO_IMAGE) if pair.after_only else earlier
         first, after = describe(networks.grader, given), coming.result()
         maps, later = Maps(first, None if pair.after_only else before, after), after.over(earlier)
@@ -108,28 +105,32 @@ class Surveyor:
         stands = beside.submit(self._intact, later, inner, maps.with_new_buildings(wanted))
 
         dates = before.cut(inner), after.cut(inner)
+        # Last, so that it has the core which the rest leaves idle.
+        screening = beside.submit(
+            lambda: screened or self._screened(core, partial(_coarse, dates[1]))
+        )
         asked, evidence = self._asked(core, dates), maps.evidence(inner)
         seen = evidence.seen
         seen &= asked
         place, water = on_preview(core, pair.extent), maps.water()
         pictures = [shrunk(date.shown, place) for date in dates]
-        cells, chances = screening.result()
-        visible = [seen[cell.within(core).slices].mean() >= _LEAST_SEEN for cell in cells]
         patch = Patch(
             core,
             trace_mask(asked, core),
             trace_mask(~seen, core),
             Preview.blank(place),
-            (cells, np.where(visible, chances, np.nan)),
-            int(np.count_nonzero(seen)),
-            trace_mask(seen & (False if water is None else water[inner.slices]), core),
-            maps.totals(inner, seen),
-            pieces.result()(evidence),
+            seen_px=int(np.count_nonzero(seen)),
+            water=trace_mask(seen & (False if water is None else water[inner.slices]), core),
+            totals=maps.totals(inner, seen),
+            pieces=pieces.result()(evidence),
         )
         masks = stood.result(), stands.result()
         intact = [mask & shrunk(seen, Box(0, 0, *mask.shape[::-1])) for mask in masks]
+        cells, chances = screening.result()
+        visible = [seen[cell.within(core).slices].mean() >= _LEAST_SEEN for cell in cells]
         return replace(
             patch,
+            screened=(cells, np.where(visible, chances, np.nan)),
             preview=Preview(*pictures, *(shrunk(mask, place) for mask in intact)),
             intact_px=(float(intact[0].mean() * seen.size), float(intact[1].mean() * seen.size)),
         )
@@ -199,4 +200,4 @@ def _pieces(
     """Does what needs only the first stage, and leaves the rest for when the evidence is in."""
     if (outlines := task.footprints) is not None:
         return lambda evidence: Pieces(tallies=tally_footprints(outlines, task.core, evidence))
-    return partial(cut_pieces, maps.buildings(calibration), window, task.core)
+    return cut_pieces(maps.buildings(calibration), window, task.core)

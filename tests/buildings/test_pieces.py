@@ -29,7 +29,7 @@ def found(grades, edges=None, side=1000, seen=None):
         window = core.grown(16, extent)
         ids = separate(grades[window.slices] > 0, edges[window.slices])
         evidence = evidence_of(grades[core.slices], None if seen is None else seen[core.slices])
-        pieces.append(cut_pieces(ids, window, core, evidence))
+        pieces.append(cut_pieces(ids, window, core)(evidence))
     whole = join(pieces)
     return Buildings.graded(whole.outlines, whole.tallies, Calibration())
 

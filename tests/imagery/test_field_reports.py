@@ -54,7 +54,7 @@ def graded(built, destroyed, edges=None):
     fallen = destroyed[::2, ::2].astype(np.float32)
     evidence = Evidence(np.ones_like(built), {"no_damage": 1 - fallen, "destroyed": fallen})
     ids = separate(built, np.zeros_like(built) if edges is None else edges)
-    pieces = cut_pieces(ids, WHOLE, WHOLE, evidence)
+    pieces = cut_pieces(ids, WHOLE, WHOLE)(evidence)
     return Buildings.graded(pieces.outlines, pieces.tallies, Calibration()), evidence
 
 
