@@ -9,12 +9,9 @@ import time
 from collections.abc import Callable
 from concurrent.futures import ProcessPoolExecutor
 from multiprocessing import get_context
-from typing import TypeVar
-
-_Result = TypeVar("_Result")
 
 
-def alone(work: Callable[..., _Result], *arguments: object) -> _Result:
+def alone[Result](work: Callable[..., Result], *arguments: object) -> Result:
     """Calls `work` in a new process, so that its memory and threads are its own."""
     with ProcessPoolExecutor(1, get_context("spawn")) as pool:
         return pool.submit(work, *arguments).result()

@@ -43,7 +43,8 @@ def water_share(tallies: Tallies) -> NDArray[np.float64] | None:
     """Of the open ground around each building, the share that is newly under water."""
     if "water" not in tallies:
         return None
-    return np.minimum(1, tallies["water"] / (tallies["ground"] + 0.05 * tallies["seen"] + 1e-9))
+    ground = tallies["ground"] + 0.05 * tallies["seen"] + 1e-9
+    return np.asarray(np.minimum(1, tallies["water"] / ground))
 
 
 def in_water(tallies: Tallies) -> NDArray[np.bool_] | None:

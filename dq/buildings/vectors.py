@@ -254,7 +254,7 @@ def _near(grid: Grid, crs: str | None) -> BaseGeometry | None:
         return None
     turns = np.zeros(1)
     if CRS(crs).is_geographic and np.abs(x).max() > 170:  # Files give 181 as that or as -179.
-        x, turns = x % 360, np.array([0, -360])
+        x, turns = x % 360, np.array([0.0, -360.0])
     return shapely.union_all(shapely.box(x.min() + turns, y.min(), x.max() + turns, y.max()))
 
 

@@ -128,4 +128,4 @@ def _chances(log_odds: Floats) -> Floats:
 
 
 def _f1(flagged: Flags, truth: Flags) -> float:
-    return float(2 * (flagged & truth).sum() / max(flagged.sum() + truth.sum(), 1))
+    return float(2 * (flagged & truth).sum() / (flagged.sum() + truth.sum() or 1))

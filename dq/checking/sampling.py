@@ -112,7 +112,7 @@ def _queue(buildings: Buildings, seed: int) -> _Queue:
     # On a new event the model is never as sure as it says, and a shed counts as a building too.
     trusted = 0.12 + 0.6 * heavy
     weights = np.sqrt(trusted * (1 - trusted)) * (
-        0.1 + areas / (areas[graded].sum() / max(graded.sum(), 1) or 1)
+        0.1 + areas / (areas[graded].sum() / max(int(graded.sum()), 1) or 1)
     )
     waits = np.random.default_rng([seed, _STREAM]).random(len(buildings)) / weights
     by_hand = np.array([*buildings.corrections.keys() - _answered_ids(buildings, seed)], np.intp)

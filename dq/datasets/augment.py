@@ -1,7 +1,5 @@
 """What differs between two images of a place without being damage."""
 
-from typing import TypeVar
-
 import cv2
 import numpy as np
 from numpy.random import Generator
@@ -9,7 +7,6 @@ from numpy.typing import NDArray
 
 Pixels = NDArray[np.uint8]
 Floats = NDArray[np.float32]
-Level = TypeVar("Level", np.uint8, np.float32)
 
 
 def relight(pixels: Pixels, rng: Generator) -> Pixels:
@@ -87,7 +84,7 @@ def darken(pixels: Pixels, rng: Generator) -> tuple[Pixels, Floats]:
     edge = (billows(side, rng) + rng.normal(0.4, 0.7)) * rng.uniform(0.6, 4)
     depth = np.clip(0.5 + edge, 1 if dusk else 0, 1)[..., None]
     if not dusk:
-        least = max(least, rng.uniform(0.15, 0.35))
+        least = np.maximum(least, rng.uniform(0.15, 0.35))
     # The sky still lights what the sun does not, and the air itself glows.
     gains = least * np.exp(rng.normal(0.08, 0.15) * np.array([-1, 0, 1]))
     glow = rng.uniform(0, 10 if dusk else 35) * np.exp(rng.normal([0, 0.1, 0], 0.15))
@@ -114,7 +111,7 @@ def noise(side: int, size_px: int, rng: Generator, channels: int = 1) -> NDArray
     return np.asarray(cv2.resize(coarse, (side, side), interpolation=cv2.INTER_CUBIC), np.float32)
 
 
-def displace(
+def displace[Level: (np.uint8, np.float32)](
     source: NDArray[Level], offsets_px: NDArray[np.float32], method: int = cv2.INTER_LINEAR
 ) -> NDArray[Level]:
     """Each pixel comes from its own place plus its offset (x, y). The source is mirrored beyond."""

@@ -88,7 +88,7 @@ def _survey(tile: Tile, before: Pixels, after: Pixels, networks: Networks) -> Fi
 
 def _shaded(pixels: Pixels) -> Pixels:
     """A third of the light is left on half of the ground."""
-    rows, columns = np.indices(pixels.shape[:2])
+    rows, columns = np.ogrid[: len(pixels), : pixels.shape[1]]
     depth = np.clip(0.5 + 3 * np.sin(rows / 90) * np.cos(columns / 130), 0, 1)[..., None]
     return np.asarray(pixels * (1 - depth * [0.7, 0.67, 0.6]), np.uint8)
 

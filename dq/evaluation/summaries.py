@@ -1,7 +1,6 @@
 """From the pairs' outcomes to scores."""
 
 from collections.abc import Callable, Sequence
-from typing import TypeVar
 
 import numpy as np
 
@@ -18,7 +17,6 @@ from dq.evaluation.scores import (
 from dq.grades import GRADES, Grade
 
 _RESAMPLINGS, _DENSEST = 1000, 5
-_Item = TypeVar("_Item")
 
 
 def grade_scores(outcomes: list[Outcome]) -> GradeScores:
@@ -31,8 +29,8 @@ def grade_scores(outcomes: list[Outcome]) -> GradeScores:
     )
 
 
-def resampled(items: Sequence[_Item], score: Callable[[list[_Item]], float]) -> Range:
-    draws = np.random.default_rng(0).integers(len(items), size=(_RESAMPLINGS, len(items)))
+def resampled[Item](items: Sequence[Item], score: Callable[[list[Item]], float]) -> Range:
+    draws = np.random.default_rng(0).integers(len(items), size=(_RESAMPLINGS, len(items))).tolist()
     low, high = np.percentile([score([items[at] for at in draw]) for draw in draws], [5, 95])
     return float(low), float(high)
 

@@ -34,7 +34,7 @@ def fit_clusters(events: Sequence[Event], economy: Economy, source: str) -> Clus
     order = k_means.cluster_centers_.sum(axis=1).argsort()
     return Clusters(
         centres=(k_means.cluster_centers_[order] * deviations).tolist(),
-        deviations=deviations.tolist(),
+        deviations=(deviations[0], deviations[1]),
         events=np.bincount(k_means.labels_)[order].tolist(),
         inflation=geometric_mean(
             event.loss_usd(economy) / event.nominal_loss_usd for event in events

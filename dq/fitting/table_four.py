@@ -70,7 +70,7 @@ class TableFit:
         return cls(inputs, outputs, fit.coef_, float(fit.intercept_))
 
     def predict(self, inputs: Floats) -> Floats:
-        return inputs @ self.slopes + self.intercept
+        return np.asarray(inputs @ self.slopes + self.intercept)
 
     @property
     def residuals(self) -> Floats:

@@ -3,7 +3,6 @@
 import io
 from collections.abc import Callable
 from pathlib import Path
-from typing import TypeVar
 
 import numpy as np
 from huggingface_hub import EvalResult, ModelCard
@@ -22,8 +21,6 @@ from dq.models.settings import Settings
 from dq.models.store import SHIPPED, ModelName, fingerprint, repo_name
 from dq.training.loop import Record
 from dq.training.train import RECORD_FILE
-
-_Figures = TypeVar("_Figures")
 
 
 class Cards:
@@ -88,7 +85,7 @@ class Cards:
         return str(card).encode()
 
 
-def _read(reader: Callable[[Path], _Figures], folder: Path, command: str) -> _Figures:
+def _read[Figures](reader: Callable[[Path], Figures], folder: Path, command: str) -> Figures:
     try:
         return reader(folder)
     except (OSError, ValidationError) as error:

@@ -74,7 +74,8 @@ class Alignment:
     def locate(self, points: Points) -> Points:
         """Points of BEFORE in AFTER's pixels; NaN where their place is unknown."""
         moved = points + ([self.field.at(*point) for point in points] if self.field else 0)
-        return np.array([self.near(*at) @ tuple(to) for at, to in zip(points, moved, strict=True)])
+        places = [self.near(*at) @ tuple(to) for at, to in zip(points, moved, strict=True)]
+        return np.array(places, float)
 
     def sample(self, after: Raster, to_before: Affine, width: int, height: int) -> Image:
         """AFTER's view of the ground that `to_before` picks; a gap where its place is unknown."""

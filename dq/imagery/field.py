@@ -93,7 +93,7 @@ class Field:
 
     def at(self, x: float, y: float) -> Shift:
         indices = self._tree.query(shapely.Point(x, y))
-        if not (len(indices) and (fit := self._fit(indices.min()))):
+        if not (len(indices) and (fit := self._fit(int(indices.min())))):
             return math.nan, math.nan
         added = fit.between(fit.added, Affine.translation(x - 0.5, y - 0.5), 1, 1)[0, 0]
         return fit.usual[0] + added[0], fit.usual[1] + added[1]

@@ -45,7 +45,7 @@ class Grid:
     def outline_on(self, other: "Grid") -> Points:
         """This grid's four corners, in the pixels of another."""
         assert other.crs is not None
-        corners = np.array([[0, 0], [1, 0], [1, 1], [0, 1]]) * [self.width, self.height]
+        corners = np.array([[0, 0], [1, 0], [1, 1], [0, 1]], float) * [self.width, self.height]
         return other.from_crs(self.to_crs(corners, other.crs), other.crs)
 
     def onto(self, other: "Grid", x: float, y: float) -> Affine:
@@ -72,7 +72,7 @@ class Grid:
 
 def apply(transform: Affine, points: Points) -> Points:
     matrix = to_matrix(transform)
-    return points @ matrix[:, :2].T + matrix[:, 2]
+    return np.asarray(points @ matrix[:, :2].T + matrix[:, 2])
 
 
 def to_matrix(transform: Affine) -> NDArray[np.float64]:

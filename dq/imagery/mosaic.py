@@ -37,11 +37,11 @@ class Mosaic:
             corners = np.array([file.grid.outline_on(lattice) for file in files])
         points = corners.reshape(-1, 2) if around is None else lattice.from_crs(around)
         low, high = np.floor(points.min(axis=0) + 0.01), np.ceil(points.max(axis=0) - 0.01)
-        if not (np.isfinite([*corners.reshape(-1, 2), low, high]).all() and (low < high).all()):
+        if not (np.isfinite(np.append(corners, (low, high))).all() and (low < high).all()):
             raise InputError(f"The tiles of {name} fit on no one map. Give those of one place.")
         width, height = (high - low).astype(int).tolist()
         self.grid = Grid(width, height, lattice.transform @ Affine.translation(*low), lattice.crs)
-        self._outlines = shapely.STRtree(shapely.polygons(corners - low))
+        self._outlines = shapely.STRtree(np.asarray(shapely.polygons(corners - low)))
 
     def require_one_date(self) -> None:
         """Two images of the same ground would be silently mixed."""

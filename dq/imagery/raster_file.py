@@ -3,6 +3,7 @@
 import math
 import os
 from collections.abc import Sequence
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -27,8 +28,6 @@ from dq.imagery.stretch import Stretch
 _KEPT_WHOLE_PIXELS = 2048 * 2048
 _BLACK = 3  # JPEG does not keep black padding at exactly 0.
 _PADDING_PX = 17  # No roof or shadow is pure black over a square this wide.
-# Not as cached properties: Python 3.11 locks those for all objects at once, so one visitor's
-# decoding would hold up another's, and hang a process that is forked meanwhile.
 _HELD = ("_dataset", "_whole")
 
 
@@ -41,7 +40,7 @@ class RasterFile:
     def __init__(self, source: Source, bands: Sequence[int] | None = None) -> None:
         self.name = shown(source)
         self._address = os.fspath(source if is_url(source) else Path(source).absolute())
-        dataset = vars(self)["_dataset"] = open_dataset(source)
+        dataset = self._dataset = open_dataset(source)
         try:
             self._bands = Bands.of(dataset, self.name, bands)
             self._palette = palette(dataset, self._bands.shown[0])
@@ -67,11 +66,9 @@ class RasterFile:
         if dataset:
             dataset.close()
 
-    @property
+    @cached_property
     def _dataset(self) -> DatasetReader:
-        if "_dataset" not in vars(self):
-            vars(self)["_dataset"] = open_dataset(self._address)
-        return vars(self)["_dataset"]
+        return open_dataset(self._address)
 
     def values(self, side_px: int, within: Grid | None = None) -> NDArray[np.float32]:
         """An even sample of the stored values, as (bands, H, W), with NaN where there are none."""
@@ -130,11 +127,9 @@ class RasterFile:
             ),
         )
 
-    @property
-    def _whole(self) -> Any:
-        if "_whole" not in vars(self):
-            vars(self)["_whole"] = self._decode(None, self._dataset.width, self._dataset.height)
-        return vars(self)["_whole"]
+    @cached_property
+    def _whole(self) -> tuple[NDArray[np.uint8], NDArray[np.uint8]]:
+        return self._decode(None, self._dataset.width, self._dataset.height)
 
     def _decode(
         self, window: Window | None, columns: int, rows: int

@@ -95,7 +95,7 @@ def _agree(one: float, other: float) -> bool:
 
 def _stacked(samples: Sequence[NDArray[np.float32]]) -> NDArray[np.float32]:
     """One under the other, in whole blocks, so that a tile of cloud is judged by the rest."""
-    sizes = -(-np.array([sample.shape[1:] for sample in samples]) // _BLOCK_PX) * _BLOCK_PX
+    sizes = -(-np.array([sample.shape[1:] for sample in samples], int) // _BLOCK_PX) * _BLOCK_PX
     stack = np.full((3, sizes[:, 0].sum(), sizes[:, 1].max()), np.nan, np.float32)
     for sample, top in zip(samples, sizes[:, 0].cumsum() - sizes[:, 0], strict=True):
         stack[:, top : top + sample.shape[1], : sample.shape[2]] = sample

@@ -3,9 +3,6 @@
 import threading
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
-from typing import TypeVar
-
-_Result = TypeVar("_Result")
 
 
 class Lock:
@@ -24,7 +21,9 @@ class Lock:
         return Lock, ()
 
 
-def at_once(first: Callable[[], _Result], second: Callable[[], _Result]) -> tuple[_Result, _Result]:
+def at_once[Result](
+    first: Callable[[], Result], second: Callable[[], Result]
+) -> tuple[Result, Result]:
     with ThreadPoolExecutor(1) as beside:
         coming = beside.submit(second)
         return first(), coming.result()

@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping
 from pathlib import Path
-from typing import TypeVar
 
 from pydantic import BaseModel, ValidationError
 
@@ -12,7 +11,6 @@ from dq.models.store import EVALUATION_FILE, Location, NetworkName, fingerprint,
 from dq.training.loop import CurvePoint, Record
 from dq.training.train import RECORD_FILE
 
-_Stored = TypeVar("_Stored", bound=BaseModel)
 Curves = Mapping[NetworkName, tuple[CurvePoint, ...]]
 PAPER_NAMES: dict[NetworkName, str] = {"screener": "ResNet-34", "segmenter": "PSPNet"}
 
@@ -30,7 +28,7 @@ def read_scores(name: NetworkName, models: Location | None) -> Evaluation | None
     return scores if scores and scores.models.get(name) == fingerprint(folder) else None
 
 
-def _read(kind: type[_Stored], path: Path) -> _Stored | None:
+def _read[Stored: BaseModel](kind: type[Stored], path: Path) -> Stored | None:
     try:
         return kind.model_validate_json(path.read_bytes()) if path.exists() else None
     except (OSError, ValidationError) as error:

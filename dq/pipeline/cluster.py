@@ -5,18 +5,16 @@ from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import CancelledError
 from functools import cache
-from typing import Any, Protocol, TypeVar
+from typing import Any, Protocol
 
 from dq.errors import DqError, InputError, ModelError, option
 from dq.models.runtime import Networks
 from dq.models.store import fingerprint
 
 _CONNECT_S = 10
-Job = TypeVar("Job", contravariant=True)
-Result = TypeVar("Result", covariant=True)
 
 
-class Work(Protocol[Job, Result]):
+class Work[Job, Result](Protocol):
     """What is done to each job. It must pickle, and bear being done twice."""
 
     @property
@@ -25,7 +23,7 @@ class Work(Protocol[Job, Result]):
     def __call__(self, job: Job, /) -> Result: ...
 
 
-def spread(
+def spread[Job, Result](
     work: Work[Job, Result],
     jobs: Sequence[Job],
     scheduler: str,
@@ -66,7 +64,7 @@ def spread(
                 raise DqError(f"The scheduler at {scheduler} has gone. Restart it.") from error
 
 
-def _do(work: Work[Job, Result], job: Job) -> Result:
+def _do[Job, Result](work: Work[Job, Result], job: Job) -> Result:
     _require_same(work.networks)
     return work(job)
 

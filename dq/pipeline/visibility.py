@@ -24,7 +24,7 @@ _AROUND = np.ones((7, 7), np.uint8)
 def dark(dates: Sequence[Pixels]) -> Cells:
     """Deep shadow or dusk. Ground that is dark on both dates is water or forest."""
     peaks = [cv2.dilate(_cells(pixels)[..., 1], _AROUND) for pixels in dates]
-    return np.asarray(np.logical_xor.reduce(np.less(peaks, _DARK)))
+    return np.asarray(np.logical_xor.reduce(np.array(peaks) < _DARK))
 
 
 def smoke(dates: Sequence[Pixels], standing: Cells) -> Cells:

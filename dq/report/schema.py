@@ -79,7 +79,7 @@ class Flood(BaseModel, frozen=True):
         wet, pixel_m2 = findings.buildings.in_water, findings.pixel_area_m2
         return cls(
             water_m2=pixel_m2 and round(pixel_m2 * shapely.area(findings.water).sum()),
-            buildings_in_water=0 if wet is None else wet[findings.buildings.assessed].sum(),
+            buildings_in_water=0 if wet is None else int(wet[findings.buildings.assessed].sum()),
         )
 
 

@@ -125,8 +125,8 @@ class Layout:
                     self._build_house(self._kerb(edge, v + along, facing))
         elif use == "shops":
             paint(self._wooded, block, 14)
-            for along in (-68, 68):
-                self._build_shop(self._kerb(u, v + along, -1))
+            for offset in (-68, 68):
+                self._build_shop(self._kerb(u, v + offset, -1))
         else:
             paint(self._wooded, block, 240 if use == "wood" else 1)
             self.fields += [block] if use == "field" else []

@@ -95,7 +95,7 @@ def photograph(surface: Surface, rng: Generator, azimuth: float, elevation: floa
     image = blur(surface.colour * light[..., None], 0.58)
     # Satellites record brightness finely and colour coarsely, then merge the two.
     coarse = blur(image, 1.3)
-    detail = cv2.cvtColor(image - coarse, cv2.COLOR_RGB2GRAY) * 1.15
+    detail = np.asarray(cv2.cvtColor(image - coarse, cv2.COLOR_RGB2GRAY), np.float32) * 1.15
     detail += 1.3 * rng.standard_normal(height.shape, np.float32)
     gain = rng.uniform(0.9, 0.97) + rng.normal(0, 0.012, 3)
     haze = rng.uniform(7, 11)

@@ -66,7 +66,9 @@ class Collapse:
         """A square crop with some undamaged buildings ruined, its new grades, and its rubble."""
         standing, side = grades == Grade.NO_DAMAGE, len(after)
         count, ids = cv2.connectedComponents((standing & (edges == 0)).view(np.uint8), None, 4)
-        roofs = 1 + np.flatnonzero(np.bincount(ids.ravel())[1:] > _SMALLEST_ROOF_PX)
+        roofs = 1 + np.flatnonzero(
+            np.bincount(np.asarray(ids, np.intp).ravel())[1:] > _SMALLEST_ROOF_PX
+        )
         if not len(roofs) or not self._samples:
             return after, grades, np.zeros(grades.shape, bool)
         chosen = rng.permutation(roofs)[: 1 + rng.binomial(len(roofs) - 1, rng.uniform(0, 0.6))]
@@ -121,14 +123,14 @@ class Collapse:
         tone += (np.minimum(concrete, 210) - tone) * rng.uniform(0, 1)
         detail = texture - mean
         detail += (detail.mean(axis=2, keepdims=True) - detail) * rng.uniform(0, 0.9)
-        texture = detail * rng.uniform(0.06, 0.24) * tone.mean() / (detail.std() + 1) + tone
+        heap = detail * rng.uniform(0.06, 0.24) * tone.mean() / (detail.std() + 1) + tone
         if rng.random() < 0.55:  # Lumps in the sun, and their shadows.
             lumps = noise(side, 2, rng) + rng.uniform(0, 0.8) * noise(side, 5, rng)
-            texture *= 1 + rng.uniform(0.05, 0.17) * lumps[..., None]
+            heap *= 1 + rng.uniform(0.05, 0.17) * lumps[..., None]
         if rng.random() < 0.4:
             broken = displace(after, _shards(side, int(rng.integers(3, 7)), 8, rng))
-            texture += (blurred(broken, 0.8) - texture) * rng.uniform(0.3, 0.6)
-        return blurred(texture, rng.uniform(0.4, 1.1))
+            heap += (blurred(broken, 0.8) - heap) * rng.uniform(0.3, 0.6)
+        return blurred(heap, rng.uniform(0.4, 1.1))
 
 
 def _ground(after: Pixels, ground: NDArray[np.bool_], rng: Generator) -> Floats:

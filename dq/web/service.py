@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
-from typing import Any, Protocol, TypeVar
+from typing import Any, Protocol
 
 from dq.assessment import Assessment
 from dq.assessor import OPTIONS, Assessor
@@ -15,8 +15,7 @@ from dq.report.scan import Scan
 from dq.web import limits
 from dq.web.uploads import Upload, image_path, outlines_path
 
-Result = TypeVar("Result")
-Job = Callable[[Progress | None], Result]
+type Job[Result] = Callable[[Progress | None], Result]
 """An assessment or a scan."""
 
 
@@ -37,10 +36,10 @@ DECLARED = ASSESS | _Count.declared()
 
 
 class Executor(Protocol):
-    def __call__(self, job: Job[Result], progress: Progress | None) -> Result: ...
+    def __call__[Result](self, job: Job[Result], progress: Progress | None) -> Result: ...
 
 
-def run_here(job: Job[Result], progress: Progress | None) -> Result:
+def run_here[Result](job: Job[Result], progress: Progress | None) -> Result:
     return job(progress)
 
 
@@ -76,7 +75,7 @@ def checked_files(given: Mapping[str, Any]) -> dict[str, Path]:
     return files
 
 
-def _within_limits(work: Callable[..., Result], progress: Progress | None) -> Result:
+def _within_limits[Result](work: Callable[..., Result], progress: Progress | None) -> Result:
     """How much ground a picture covers is known only once its scale is, at the first window."""
 
     def check(done: int, total: int) -> None:

@@ -10,7 +10,7 @@ from dq.pipeline.options import Progress
 from dq.pipeline.reading import gpu_call
 from dq.web.limits import require_few_windows
 from dq.web.refusals import refusing
-from dq.web.service import Executor, Job, Result
+from dq.web.service import Executor, Job
 
 _START_S = 8  # For a new process to start CUDA and to receive the weights.
 _WINDOW_S = 0.75  # Twice what a window takes on two cores and no GPU; see docs/speed.md.
@@ -22,7 +22,7 @@ def lent_gpu(decorate: Callable[..., Any]) -> Executor:
     cv2.setNumThreads(0)  # The threads that aligning would start do not survive a fork.
     on_gpu = decorate(_finish, duration=_seconds)
 
-    def run(job: Job[Result], progress: Progress | None) -> Result:
+    def run[Result](job: Job[Result], progress: Progress | None) -> Result:
         token = gpu_call.set(on_gpu)
         try:
             return job(progress)
