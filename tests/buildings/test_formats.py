@@ -210,7 +210,7 @@ def test_memory_does_not_grow_with_what_lies_elsewhere(name, houses, monkeypatch
     monkeypatch.setattr("dq.buildings.formats._CHUNK_BYTES", 4096)
     monkeypatch.setattr(features, "_CHUNK_BYTES", 4096)
     peaks = []
-    for count in (500, 2_500):
+    for count in (2_500, 12_500):  # Both fill the buffers of gzip.
         far = [shapely.box(x, 9_000, x + 9, 9_009) for x in range(count)]
         write(path := tmp_path / f"{count}{name}", far + houses)
         tracemalloc.start()

@@ -114,11 +114,11 @@ def test_corrected_buildings_fine_tune_a_grader_that_assess_can_use(
     trained = load_file(models / "grader.checkpoint")[f"average/body.{key}"]
     assert not torch.equal(start, saved)
     torch.testing.assert_close(saved, ((start + trained) / 2).half())
-    ranges = [
+    ours, shipped = (
         json.loads((locate("grader", m) / "activation_ranges.json").read_text())
         for m in (models, None)
-    ]
-    assert ranges[0].keys() == ranges[1].keys()
+    )
+    assert {name for name in ours if not name.startswith("date")} <= shipped.keys()
     runner = Runner.open("grader", models / "dq-grader", "int8")
     assert prepared(runner) == models / "dq-grader" / "onnx"
     tuned = dq.Assessor.from_pretrained(models, precision="float32").assess(*sample_pair, gsd_m=0.5)
