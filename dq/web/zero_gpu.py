@@ -13,7 +13,7 @@ from dq.web.refusals import refusing
 from dq.web.service import Executor, Job
 
 _START_S = 8  # For a new process to start CUDA and to receive the weights.
-_WINDOW_S = 0.75  # Twice what a window takes on two cores and no GPU; see docs/speed.md.
+_WINDOW_S = 0.75  # About what a window takes on two cores and no GPU; see docs/speed.md.
 
 
 def lent_gpu(decorate: Callable[..., Any]) -> Executor:
