@@ -12,6 +12,7 @@ from dq.datasets.chips import Chips
 from dq.datasets.corpus import gather, leave_out
 from dq.datasets.tiles import describe, split
 from dq.evaluation.scores import Evaluation
+from dq.models.quantizing import _key
 from dq.models.runtime import Runner, prepared
 from dq.models.store import locate
 from dq.sample import draw_town
@@ -114,11 +115,11 @@ def test_corrected_buildings_fine_tune_a_grader_that_assess_can_use(
     trained = load_file(models / "grader.checkpoint")[f"average/body.{key}"]
     assert not torch.equal(start, saved)
     torch.testing.assert_close(saved, ((start + trained) / 2).half())
-    ours, shipped = (
-        json.loads((locate("grader", m) / "activation_ranges.json").read_text())
-        for m in (models, None)
-    )
-    assert {name for name in ours if not name.startswith("date")} <= shipped.keys()
+    ranges = (locate("grader", m) / "activation_ranges.json" for m in (models, None))
+    ours, shipped = (set(map(_key, json.loads(path.read_text()))) for path in ranges)
+    # The shipped ones also cover the joining of both dates' outputs, which no stage does.
+    joined = {"built_head", "hidden_head.1", "rubble_head.1", "scale_head.1"}
+    assert ours == shipped - {f"{head}/Concat#1" for head in joined}
     runner = Runner.open("grader", models / "dq-grader", "int8")
     assert prepared(runner) == models / "dq-grader" / "onnx"
     tuned = dq.Assessor.from_pretrained(models, precision="float32").assess(*sample_pair, gsd_m=0.5)
